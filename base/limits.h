@@ -1,0 +1,14 @@
+/* The limits that docs/commands.md states. Input beyond one is refused before any work. */
+#pragma once
+
+#define RONDO_MAX_RANKS 1048576
+#define RONDO_MAX_MESSAGE_BYTES (1LL << 40)
+#define RONDO_MAX_FILE_BYTES (64 << 20)
+#define RONDO_MAX_NESTING 64
+#define RONDO_MAX_CHANNELS 64
+#define RONDO_MAX_NODE_GPUS 64
+#define RONDO_MAX_NODE_NICS 64
+#define RONDO_MAX_NODE_DEVICES 1024
+#define RONDO_MAX_DOMAIN_GPUS 144
+#define RONDO_MAX_SIZES 4096
+#define RONDO_MAX_GROUP_CALLS 1024

@@ -1,0 +1,169 @@
+#include "topo_models/groups.h"
+
+#include "base/error.h"
+
+static void group_free(void *data)
+{
+    RondoGroup *group = data;
+    g_free(group->job_rank);
+    g_free(group->node_of);
+    g_array_unref(group->node_first);
+    g_ptr_array_unref(group->domains);
+    g_free(group);
+}
+
+void rondo_groups_free(RondoGroups *groups)
+{
+    g_ptr_array_unref(groups->groups);
+    g_hash_table_unref(groups->domains);
+    g_free(groups);
+}
+
+/* Returns: the domain of @count ranks from @first on, made once for each arrangement. */
+static RondoDomain *domain_of(RondoGroups *groups, const RondoGroup *group, int first, int count,
+                              gboolean may_use_net)
+{
+    const RondoMachine *machine = group->machine;
+    RondoSeat seats[RONDO_MAX_DOMAIN_GPUS + 1] = { { may_use_net, 0 } };
+    for (int i = 0; i < count; i++)
+        seats[i + 1] =
+            (RondoSeat){ rondo_group_host(group, first + i) - rondo_group_host(group, first),
+                         machine->gpu_of[group->job_rank[first + i] % machine->ranks_per_host] };
+    g_autoptr(GBytes) key = g_bytes_new(seats, sizeof(RondoSeat) * (gsize)(count + 1));
+    RondoDomain *domain = g_hash_table_lookup(groups->domains, key);
+    if (domain == NULL) {
+        domain = rondo_domain_new(machine, seats + 1, count, may_use_net);
+        g_hash_table_insert(groups->domains, g_steal_pointer(&key), domain);
+    }
+    return domain;
+}
+
+static gboolean reaches(const RondoDomain *domain, int rank, int other)
+{
+    return rondo_domain_path(domain, domain->gpu_of[rank], domain->gpu_of[other])->type <
+           RONDO_PATH_NET;
+}
+
+/* Returns: the end of the shortest run of local ranks from @start that reaches no later one. */
+static int island_end(const RondoDomain *domain, int start)
+{
+    int end = start + 1;
+    for (int rank = start; rank < end; rank++)
+        for (int other = end; other < domain->gpus; other++)
+            if (reaches(domain, rank, other))
+                end = other + 1;
+    return end;
+}
+
+/* Adds the ranks that share a host or an NVLink domain: one node, unless only the network joins
+ * some of them. */
+static void add_nodes(RondoGroups *groups, RondoGroup *group, int first, int count)
+{
+    const RondoDomain *whole = domain_of(groups, group, first, count, TRUE);
+    for (int start = 0; start < count;) {
+        int end = island_end(whole, start);
+        int node_first = first + start;
+        g_array_append_val(group->node_first, node_first);
+        g_ptr_array_add(group->domains, domain_of(groups, group, node_first, end - start, FALSE));
+        for (; start < end; start++)
+            group->node_of[first + start] = group->nodes;
+        group->nodes++;
+    }
+}
+
+static void add_group(RondoGroups *groups, const RondoMachine *machine, const GArray *members)
+{
+    RondoGroup *group = g_new0(RondoGroup, 1);
+    g_ptr_array_add(groups->groups, group);
+    group->machine = machine;
+    group->ranks = (int)members->len;
+    group->job_rank = g_memdup2(members->data, sizeof(int) * members->len);
+    group->node_of = g_new(int, members->len);
+    group->node_first = g_array_new(FALSE, FALSE, sizeof(int));
+    group->domains = g_ptr_array_new();
+    for (int first = 0, end = 0; first < group->ranks; first = end) {
+        int rack = rondo_group_host(group, first) / machine->domain_hosts;
+        while (end < group->ranks && rondo_group_host(group, end) / machine->domain_hosts == rack)
+            end++;
+        add_nodes(groups, group, first, end - first);
+    }
+    g_array_append_val(group->node_first, group->ranks);
+}
+
+static int colour_of(const RondoMachine *machine, int rank)
+{
+    switch (machine->split_operator) {
+    case '&':
+        return rank & machine->split_operand;
+    case '|':
+        return rank | machine->split_operand;
+    case '%':
+        return rank % machine->split_operand;
+    case '/':
+        return rank / machine->split_operand;
+    default:
+        return 0;
+    }
+}
+
+/* Returns: (transfer full): each group's job ranks, in the order of their first. */
+static GPtrArray *split_ranks(const RondoMachine *machine)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) by_colour = g_hash_table_new(NULL, NULL);
+    for (int rank = 0; rank < machine->ranks; rank++) {
+        void *colour = GINT_TO_POINTER(colour_of(machine, rank));
+        GArray *members = g_hash_table_lookup(by_colour, colour);
+        if (members == NULL) {
+            members = g_array_new(FALSE, FALSE, sizeof(int));
+            g_hash_table_insert(by_colour, colour, members);
+            g_ptr_array_add(all, members);
+        }
+        g_array_append_val(members, rank);
+    }
+    return all;
+}
+
+RondoGroups *rondo_groups_new(const RondoMachine *machine, RondoNotes *notes, GError **error)
+{
+    g_autoptr(RondoGroups) groups = g_new0(RondoGroups, 1);
+    groups->groups = g_ptr_array_new_with_free_func(group_free);
+    groups->domains =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                              (GDestroyNotify)rondo_domain_free);
+    g_autoptr(GPtrArray) all = split_ranks(machine);
+    groups->total = (int)all->len;
+
+    /* On a healthy machine, groups that start on a fresh NVLink domain repeat those before them. */
+    gboolean healthy = machine->slow->len == 0 && machine->late->len == 0;
+    gboolean repeats = FALSE;
+    for (guint i = 0; i < all->len; i++) {
+        const GArray *members = all->pdata[i];
+        if (members->len != ((GArray *)all->pdata[0])->len) {
+            const RondoSetting *split = rondo_settings_get(machine->settings, "job.split");
+            (void)rondo_refuse(error, split->where,
+                               "job.split = %s cuts %d ranks into unequal groups", split->value,
+                               machine->ranks);
+            return NULL;
+        }
+        int first = g_array_index(members, int, 0);
+        repeats |=
+            healthy && i > 0 && first % (machine->ranks_per_host * machine->domain_hosts) == 0;
+        if (!repeats)
+            add_group(groups, machine, members);
+    }
+
+    const RondoGroup *group = groups->groups->pdata[0];
+    if (group->nodes > 1 && rondo_node_nics(machine->node) == 0) {
+        (void)rondo_refuse(error, NULL,
+                           "without P2P and shared memory the GPUs need a network; set nic.count");
+        return NULL;
+    }
+    if (group->nodes > 1 &&
+        rondo_group_host(group, rondo_group_first(group, 1)) == rondo_group_host(group, 0))
+        rondo_warn(notes, "NCCL sends between GPUs of one host through their NICs, %s",
+                   machine->nccl.shm_disable == 1
+                       ? "as NCCL_SHM_DISABLE leaves no other way"
+                       : "which it takes to be faster; NCCL_NET_DISABLE_INTRA=1 stops that");
+    return g_steal_pointer(&groups);
+}

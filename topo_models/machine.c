@@ -1,0 +1,177 @@
+#include "topo_models/machine.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+static gboolean names_a_node(const RondoSettings *settings)
+{
+    return rondo_settings_get(settings, "node.gpu") != NULL ||
+           rondo_settings_get(settings, "node.file") != NULL;
+}
+
+static RondoSettings *expand_with_default(const RondoSettings *said, RondoNotes *notes,
+                                          GError **error)
+{
+    g_autoptr(RondoSettings) settings = rondo_settings_expand(said, error);
+    if (settings == NULL || names_a_node(settings))
+        return g_steal_pointer(&settings);
+    g_autoptr(GPtrArray) node_keys = rondo_settings_list(settings, "node.");
+    if (rondo_settings_get(settings, "job.ranks") != NULL && node_keys->len == 0 &&
+        rondo_settings_get(settings, "job.gpus_per_node") == NULL &&
+        rondo_settings_get(settings, "job.gpus") == NULL) {
+        rondo_assume(notes,
+                     "no machine was given, so each rank is a node of one H100 and one 400G NIC");
+        rondo_settings_put(settings, "node.gpus", "1", "default", RONDO_FROM_PRESET, NULL);
+        rondo_settings_put(settings, "nic.count", "1", "default", RONDO_FROM_PRESET, NULL);
+        rondo_settings_settle(settings, "node.preset", "dgx-h100", NULL, NULL);
+    }
+    rondo_settings_settle(settings, "node.preset", "dgx-h100", "no machine was given", notes);
+    return rondo_settings_expand(settings, error);
+}
+
+/* Without a patch number, the last release of the series is meant. */
+static gboolean resolve_version(RondoMachine *machine, RondoNotes *notes, GError **error)
+{
+    enum { OLDEST = 21800, NEWEST = 23099 };
+    const RondoSetting *version =
+        rondo_settings_settle(machine->settings, "nccl.version", "2.28", NULL, NULL);
+    const char *text = version->value + (g_ascii_tolower(version->value[0]) == 'v');
+    g_autofree char *release = g_strndup(text, strcspn(text, "+-"));
+    g_auto(GStrv) parts = g_strsplit(release, ".", 3);
+    gint64 numbers[3] = { 0, 0, 99 };
+    gboolean ok = g_strv_length(parts) >= 2;
+    for (int i = 0; ok && i < 3 && parts[i] != NULL; i++)
+        ok = rondo_parse_int(parts[i], 0, 99, &numbers[i], NULL);
+    if (!ok)
+        return rondo_refuse(error, version->where,
+                            "nccl.version: \"%.40s\" is not a version such as "
+                            "2.28 or 2.27.5",
+                            version->value);
+    int code = (int)(10000 * numbers[0] + 100 * numbers[1] + numbers[2]);
+    if (code < OLDEST || code > NEWEST)
+        rondo_warn(notes, "NCCL %s is not known, so the rules of %s are used", version->value,
+                   code < OLDEST ? "2.18" : "2.30");
+    rondo_nccl_env_init(&machine->nccl, CLAMP(code, OLDEST, NEWEST));
+    return TRUE;
+}
+
+static gboolean resolve_variables(RondoMachine *machine, RondoNotes *notes, GError **error)
+{
+    g_autoptr(GPtrArray) variables = rondo_settings_list(machine->settings, "NCCL_");
+    for (guint i = 0; i < variables->len; i++) {
+        const RondoSetting *variable = variables->pdata[i];
+        if (!g_strv_contains(rondo_nccl_variables(), variable->key)) {
+            rondo_warn(notes,
+                       "%s: %.60s is not modelled, and has no effect; the nearest that is: %s",
+                       variable->where, variable->key,
+                       rondo_name_nearest(rondo_nccl_variables(), variable->key));
+        } else if (!rondo_nccl_env_set(&machine->nccl, variable->key, variable->value, error)) {
+            g_prefix_error(error, "%s: %s: ", variable->where, variable->key);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+/* Returns: how many ports carry sockets or else RDMA, and pass @filter. With @drop, the rest go. */
+static int select_ports(RondoNode *node, gboolean sockets, const RondoSetting *filter,
+                        gboolean drop)
+{
+    int selected = 0;
+    for (int i = 0; i < rondo_node_size(node); i++) {
+        RondoDevice *port = rondo_node_at(node, i);
+        if (port->kind != RONDO_DEVICE_PORT)
+            continue;
+        if ((port->nic_kind == RONDO_TCP) == sockets &&
+            (filter == NULL || rondo_nccl_device_matches(filter->value, port->name, port->port)))
+            selected++;
+        else if (drop)
+            port->kind = RONDO_DEVICE_REMOVED;
+    }
+    return selected;
+}
+
+/* NCCL uses one network: RDMA if any port offers it, and otherwise sockets. */
+static void choose_network(RondoMachine *machine, RondoNotes *notes)
+{
+    RondoNode *node = machine->node;
+    gboolean verbs = machine->nic_kind == RONDO_INFINIBAND || machine->nic_kind == RONDO_ROCE;
+    const RondoSetting *hca = rondo_settings_get(machine->settings, "NCCL_IB_HCA");
+    const RondoSetting *interfaces = rondo_settings_get(machine->settings, "NCCL_SOCKET_IFNAME");
+    if (!verbs && hca != NULL) {
+        rondo_warn(notes, "NCCL_IB_HCA has no effect with nic.kind = %s; set nic.count instead",
+                   rondo_nic_kind_names[machine->nic_kind]);
+        hca = NULL;
+    }
+    gboolean forbidden =
+        machine->nccl.net_is_socket == 1 || (verbs && machine->nccl.ib_disable == 1);
+    if (!forbidden && select_ports(node, FALSE, hca, FALSE) > 0) {
+        select_ports(node, FALSE, hca, TRUE);
+        return;
+    }
+    if (!forbidden && hca != NULL)
+        rondo_warn(notes,
+                   "NCCL_IB_HCA = %.60s matches no NIC, so NCCL falls back to sockets; "
+                   "`rondo topo show` without it lists the names",
+                   hca->value);
+    if (select_ports(node, TRUE, NULL, FALSE) == 0) { /* IP over the RDMA NICs */
+        for (int i = 0; i < rondo_node_size(node); i++)
+            rondo_node_at(node, i)->nic_kind = RONDO_TCP;
+    }
+    if (interfaces != NULL && select_ports(node, TRUE, interfaces, FALSE) == 0) {
+        rondo_warn(notes,
+                   "NCCL_SOCKET_IFNAME = %.60s matches no NIC, and is ignored; `rondo topo show` "
+                   "lists the names",
+                   interfaces->value);
+        interfaces = NULL;
+    }
+    select_ports(node, TRUE, interfaces, TRUE);
+    if (machine->nics > 0)
+        machine->nic_kind = RONDO_TCP;
+}
+
+RondoMachine *rondo_machine_new(const RondoSettings *settings, RondoNotes *notes, GError **error)
+{
+    g_autoptr(RondoMachine) machine = g_new0(RondoMachine, 1);
+    machine->slow = g_array_new(FALSE, FALSE, sizeof(RondoSlowLink));
+    machine->late = g_array_new(FALSE, FALSE, sizeof(RondoLateRank));
+    machine->settings = expand_with_default(settings, notes, error);
+    if (machine->settings == NULL || !resolve_version(machine, notes, error) ||
+        !resolve_variables(machine, notes, error) ||
+        !rondo_machine_resolve_node(machine, notes, error))
+        return NULL;
+    choose_network(machine, notes);
+    if (!rondo_machine_resolve_job(machine, notes, error))
+        return NULL;
+    machine->constants =
+        rondo_constants(machine->gpu, machine->nic_kind, (RondoCpuVendor)machine->node->cpu_vendor);
+    return g_steal_pointer(&machine);
+}
+
+void rondo_machine_free(RondoMachine *machine)
+{
+    g_clear_pointer(&machine->settings, rondo_settings_free);
+    g_clear_pointer(&machine->node, rondo_node_free);
+    g_array_unref(machine->slow);
+    g_array_unref(machine->late);
+    g_free(machine);
+}
+
+char *rondo_machine_describe(const RondoMachine *machine)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%d node%s x %d %s", machine->hosts, machine->hosts == 1 ? "" : "s",
+                    MIN(machine->ranks_per_host, machine->ranks), machine->gpu->name);
+    if (machine->ranks_per_host > 1)
+        g_string_append_printf(text, " (%s)",
+                               rondo_settings_get(machine->settings, "node.interconnect")->value);
+    if (machine->domain_hosts > 1)
+        g_string_append_printf(text, ", NVLink across %d nodes", machine->domain_hosts);
+    if (machine->hosts > machine->domain_hosts)
+        g_string_append_printf(text, ", %d x %sG %s", rondo_node_nics(machine->node),
+                               rondo_settings_get(machine->settings, "nic.gbps")->value,
+                               rondo_nic_kind_names[machine->nic_kind]);
+    return g_string_free(text, FALSE);
+}

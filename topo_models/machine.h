@@ -1,0 +1,60 @@
+/* A cluster and the job on it, with every key resolved and checked. */
+#pragma once
+
+#include "topo_models/nccl_env.h"
+#include "topo_models/node.h"
+#include "topo_models/settings.h"
+
+typedef enum { RONDO_SLOW_NIC, RONDO_SLOW_NVLINK, RONDO_SLOW_PCIE } RondoSlowKind;
+
+typedef struct {
+    int host;
+    RondoSlowKind kind;
+    int device;   /* the port or GPU, in the node */
+    double share; /* of its bandwidth, what is left */
+    const RondoSetting *setting;
+} RondoSlowLink;
+
+typedef struct {
+    int rank;
+    double us;
+} RondoLateRank;
+
+typedef struct {
+    RondoSettings *settings; /* what was said, and the defaults that took effect */
+
+    RondoNode *node; /* every host is like this one; it holds only the ports that NCCL uses */
+    const RondoGpuModel *gpu;
+    RondoNicKind nic_kind;
+    int nics; /* that a host has, used or not */
+    RondoConstants constants;
+    RondoNcclEnv nccl;
+
+    int hosts;
+    int domain_hosts; /* that share NVLink */
+    double switch_latency_us;
+    gboolean sharp;
+
+    /* Ranks fill host after host; the last may be partly used. */
+    int ranks;
+    int ranks_per_host;
+    int gpu_of[RONDO_MAX_NODE_GPUS]; /* the GPU's number, by a rank's place on its host */
+    RondoLaunch launch;
+    char split_operator; /* one of & | % /, or 0: with split_operand, gives a rank's group */
+    int split_operand;
+
+    GArray *slow; /* of RondoSlowLink, by host */
+    GArray *late; /* of RondoLateRank */
+} RondoMachine;
+
+/* Returns: (transfer full) */
+RondoMachine *rondo_machine_new(const RondoSettings *settings, RondoNotes *notes, GError **error);
+void rondo_machine_free(RondoMachine *machine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoMachine, rondo_machine_free)
+
+/* Returns: (transfer full): such as "4 nodes x 8 h100-sxm (nvswitch), 8 x 400G infiniband". */
+char *rondo_machine_describe(const RondoMachine *machine);
+
+/* The stages of rondo_machine_new(), in order (machine_node.c, machine_job.c). */
+gboolean rondo_machine_resolve_node(RondoMachine *machine, RondoNotes *notes, GError **error);
+gboolean rondo_machine_resolve_job(RondoMachine *machine, RondoNotes *notes, GError **error);
