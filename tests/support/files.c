@@ -52,7 +52,7 @@ const char *temp_bytes(const char *name, const void *bytes, gsize length)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
     assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
-    g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_NONE, 0600, &error);
+    g_file_set_contents(path, bytes, (gssize)length, &error);
     assert_no_error(error, "%s", name);
     return path;
 }
