@@ -23,8 +23,9 @@ static gsize find_decoration(const char *at, char *plain)
     static const struct {
         const char *fancy;
         char plain;
-    } table[] = { { "\r\n", '\n' },  { "\r", '\n' },    { "\ufeff", '\0' }, { "\u200b", '\0' },
-                  { "\u00a0", ' ' }, { "\u201c", '"' }, { "\u201d", '"' },  { "\x1a", '\0' } };
+    } table[] = { { "\r\n", '\n' },   { "\r", '\n' },    { "\ufeff", '\0' }, { "\u200b", '\0' },
+                  { "\u00a0", ' ' },  { "\u201c", '"' }, { "\u201d", '"' },  { "\u2018", '\'' },
+                  { "\u2019", '\'' }, { "\x1a", '\0' } };
     *plain = '\0';
     if (at[0] == '\033' && at[1] == '[') {
         gsize length = 2 + strspn(at + 2, "0123456789;");

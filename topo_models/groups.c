@@ -124,6 +124,42 @@ static GPtrArray *split_ranks(const RondoMachine *machine)
     return all;
 }
 
+static gboolean check_network(const RondoGroup *group, RondoNotes *notes, GError **error)
+{
+    const RondoMachine *machine = group->machine;
+    if (rondo_node_nics(machine->node) == 0)
+        return rondo_refuse(error, NULL,
+                            "without P2P and shared memory the GPUs need a network; set nic.count");
+    if (rondo_group_host(group, rondo_group_first(group, 1)) == rondo_group_host(group, 0))
+        rondo_warn(notes, "NCCL sends between GPUs of one host through their NICs, %s",
+                   machine->nccl.shm_disable == 1
+                       ? "as NCCL_SHM_DISABLE leaves no other way"
+                       : "which it takes to be faster; NCCL_NET_DISABLE_INTRA=1 stops that");
+    return TRUE;
+}
+
+static void warn_of_idle_network(const RondoMachine *machine, RondoNotes *notes)
+{
+    static const char *const keys[] = { "nic.kind",     "nic.gbps",  "fabric.latency_us",
+                                        "fabric.sharp", "nic.count", "nic.attach" };
+    const char *reason = machine->hosts <= machine->domain_hosts
+                             ? "on one node or NVLink domain; raise fabric.nodes (--nodes)"
+                             : "while each group lies in one node; change job.split";
+    /* The last two also place the PCIe switches, which matter where NVLink does not join all. */
+    gboolean on_pcie =
+        rondo_settings_get(machine->settings, "node.interconnect")->number >= RONDO_NVLINK_BRIDGE;
+    for (gsize i = 0; i < G_N_ELEMENTS(keys) - (on_pcie ? 2 : 0); i++) {
+        const RondoSetting *setting = rondo_settings_get(machine->settings, keys[i]);
+        if (setting != NULL && setting->strength == RONDO_FROM_SET)
+            rondo_warn(notes, "%s has no effect %s", setting->key, reason);
+    }
+    for (guint i = 0; i < machine->slow->len; i++) {
+        const RondoSlowLink *slow = &g_array_index(machine->slow, RondoSlowLink, i);
+        if (slow->kind == RONDO_SLOW_NIC)
+            rondo_warn(notes, "%s has no effect %s", slow->setting->key, reason);
+    }
+}
+
 RondoGroups *rondo_groups_new(const RondoMachine *machine, RondoNotes *notes, GError **error)
 {
     g_autoptr(RondoGroups) groups = g_new0(RondoGroups, 1);
@@ -153,17 +189,14 @@ RondoGroups *rondo_groups_new(const RondoMachine *machine, RondoNotes *notes, GE
             add_group(groups, machine, members);
     }
 
-    const RondoGroup *group = groups->groups->pdata[0];
-    if (group->nodes > 1 && rondo_node_nics(machine->node) == 0) {
-        (void)rondo_refuse(error, NULL,
-                           "without P2P and shared memory the GPUs need a network; set nic.count");
-        return NULL;
+    gboolean networked = FALSE;
+    for (guint i = 0; i < groups->groups->len; i++) {
+        const RondoGroup *group = groups->groups->pdata[i];
+        if (group->nodes > 1 && !check_network(group, notes, error))
+            return NULL;
+        networked |= group->nodes > 1;
     }
-    if (group->nodes > 1 &&
-        rondo_group_host(group, rondo_group_first(group, 1)) == rondo_group_host(group, 0))
-        rondo_warn(notes, "NCCL sends between GPUs of one host through their NICs, %s",
-                   machine->nccl.shm_disable == 1
-                       ? "as NCCL_SHM_DISABLE leaves no other way"
-                       : "which it takes to be faster; NCCL_NET_DISABLE_INTRA=1 stops that");
+    if (!networked)
+        warn_of_idle_network(machine, notes);
     return g_steal_pointer(&groups);
 }

@@ -119,10 +119,14 @@ static const char *nearest_key(const char *name)
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     g_autoptr(GPtrArray) misplaced = g_ptr_array_new();
     for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+        if (g_str_has_suffix(key->name, "."))
+            continue;
         g_ptr_array_add(all, (char *)key->name);
         if (strcmp(strchr(key->name, '.') + 1, word) == 0)
             g_ptr_array_add(misplaced, (char *)key->name);
     }
+    g_ptr_array_add(all, "slow.node0/nic0");
+    g_ptr_array_add(all, "late.rank0");
     for (const char *const *other = rondo_nccl_variables(); *other != NULL; other++)
         g_ptr_array_add(all, (char *)*other);
     GPtrArray *candidates = misplaced->len > 0 ? misplaced : all;

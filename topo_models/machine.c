@@ -59,18 +59,25 @@ static gboolean resolve_version(RondoMachine *machine, RondoNotes *notes, GError
 
 static gboolean resolve_variables(RondoMachine *machine, RondoNotes *notes, GError **error)
 {
+    for (const char *const *name = rondo_nccl_variables(); *name != NULL; name++) {
+        const RondoSetting *variable = rondo_settings_get(machine->settings, *name);
+        if (variable != NULL &&
+            !rondo_nccl_env_set(&machine->nccl, *name, variable->value, error)) {
+            g_prefix_error(error, "%s: %s: ", variable->where, *name);
+            return FALSE;
+        }
+    }
     g_autoptr(GPtrArray) variables = rondo_settings_list(machine->settings, "NCCL_");
     for (guint i = 0; i < variables->len; i++) {
         const RondoSetting *variable = variables->pdata[i];
-        if (!g_strv_contains(rondo_nccl_variables(), variable->key)) {
+        if (i == RONDO_MAX_VARIABLES)
+            return rondo_refuse(error, variable->where, "over the limit of %d NCCL variables",
+                                RONDO_MAX_VARIABLES);
+        if (!g_strv_contains(rondo_nccl_variables(), variable->key))
             rondo_warn(notes,
                        "%s: %.60s is not modelled, and has no effect; the nearest that is: %s",
                        variable->where, variable->key,
                        rondo_name_nearest(rondo_nccl_variables(), variable->key));
-        } else if (!rondo_nccl_env_set(&machine->nccl, variable->key, variable->value, error)) {
-            g_prefix_error(error, "%s: %s: ", variable->where, variable->key);
-            return FALSE;
-        }
     }
     return TRUE;
 }
@@ -159,6 +166,24 @@ void rondo_machine_free(RondoMachine *machine)
     g_free(machine);
 }
 
+static void describe_nics(const RondoMachine *machine, GString *text)
+{
+    double least = G_MAXDOUBLE;
+    double most = 0;
+    for (int i = 0; i < rondo_node_size(machine->node); i++) {
+        const RondoDevice *port = rondo_node_at(machine->node, i);
+        if (port->kind == RONDO_DEVICE_PORT) {
+            least = MIN(least, port->gbps / port->fused);
+            most = MAX(most, port->gbps / port->fused);
+        }
+    }
+    g_string_append_printf(text, ", %d x ", rondo_node_nics(machine->node));
+    if (least < most)
+        g_string_append_printf(text, "%s-", rondo_format_real(least).text);
+    g_string_append_printf(text, "%sG %s", rondo_format_real(most).text,
+                           rondo_nic_kind_names[machine->nic_kind]);
+}
+
 char *rondo_machine_describe(const RondoMachine *machine)
 {
     GString *text = g_string_new(NULL);
@@ -170,8 +195,6 @@ char *rondo_machine_describe(const RondoMachine *machine)
     if (machine->domain_hosts > 1)
         g_string_append_printf(text, ", NVLink across %d nodes", machine->domain_hosts);
     if (machine->hosts > machine->domain_hosts)
-        g_string_append_printf(text, ", %d x %sG %s", rondo_node_nics(machine->node),
-                               rondo_settings_get(machine->settings, "nic.gbps")->value,
-                               rondo_nic_kind_names[machine->nic_kind]);
+        describe_nics(machine, text);
     return g_string_free(text, FALSE);
 }

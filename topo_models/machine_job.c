@@ -103,6 +103,13 @@ static gboolean resolve_domain(RondoMachine *machine, RondoNotes *notes, GError 
     if (machine->domain_hosts * machine->ranks_per_host > RONDO_MAX_DOMAIN_GPUS)
         return rondo_refuse(error, where, "an NVLink domain of %d GPUs is over the limit of %d",
                             machine->domain_hosts * machine->ranks_per_host, RONDO_MAX_DOMAIN_GPUS);
+    /* Paths join every two of them. */
+    int ends = machine->domain_hosts * (rondo_node_count(node, RONDO_DEVICE_PORT) +
+                                        rondo_node_count(node, RONDO_DEVICE_CPU));
+    if (ends > RONDO_MAX_DOMAIN_ENDS)
+        return rondo_refuse(error, where,
+                            "an NVLink domain with %d NICs and CPUs is over the limit of %d", ends,
+                            RONDO_MAX_DOMAIN_ENDS);
     if (machine->hosts > machine->domain_hosts && rondo_node_nics(node) == 0)
         return rondo_refuse(error, rondo_settings_get(machine->settings, "fabric.nodes")->where,
                             "%d nodes need a network, and the node has no NIC; set nic.count (and "
@@ -139,14 +146,6 @@ static void warn_of_idle_keys(const RondoMachine *machine, RondoNotes *notes)
         if (setting != NULL && g_ascii_strcasecmp(setting->value, idle[i].harmless) != 0)
             rondo_warn(notes, "%s: %s has no effect: %s", setting->where, setting->key,
                        idle[i].reason);
-    }
-    static const char *const network[] = { "nic.kind",   "nic.count",         "nic.gbps",
-                                           "nic.attach", "fabric.latency_us", "fabric.sharp" };
-    for (gsize i = 0; i < G_N_ELEMENTS(network) && machine->hosts == 1; i++) {
-        const RondoSetting *setting = rondo_settings_get(machine->settings, network[i]);
-        if (setting != NULL && setting->strength == RONDO_FROM_SET)
-            rondo_warn(notes, "%s has no effect on one node; set fabric.nodes (--nodes)",
-                       setting->key);
     }
 }
 
@@ -222,6 +221,27 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
     return TRUE;
 }
 
+/* Returns: why no traffic can cross the link, or NULL. */
+static const char *why_unused(const RondoMachine *machine, const RondoSlowLink *slow)
+{
+    if (slow->kind == RONDO_SLOW_NIC)
+        return NULL; /* that depends on the groups */
+    const RondoDevice *gpu = rondo_node_at(machine->node, slow->device);
+    int seats = MIN(machine->ranks_per_host, machine->ranks - slow->host * machine->ranks_per_host);
+    gboolean used = FALSE;
+    for (int i = 0; i < seats; i++)
+        used |= machine->gpu_of[i] == gpu->number;
+    if (!used)
+        return "the job does not use that GPU; see job.gpus";
+    int links = gpu->switch_nvlinks + gpu->cpu_nvlinks;
+    for (int peer = 0; peer < machine->node->gpus; peer++)
+        links +=
+            machine->node->nvlinks[gpu->number][peer] + machine->node->nvlinks[peer][gpu->number];
+    return slow->kind == RONDO_SLOW_NVLINK && links == 0
+               ? "that GPU has no NVLink; slow its pcie instead"
+               : NULL;
+}
+
 static int by_host(const void *a, const void *b)
 {
     return ((const RondoSlowLink *)a)->host - ((const RondoSlowLink *)b)->host;
@@ -247,6 +267,9 @@ static gboolean resolve_faults(RondoMachine *machine, RondoNotes *notes, GError 
         if (slow.share > 0 && slow.share < 1e-9)
             return rondo_refuse(error, setting->where, "%s: the least share above 0 is 1e-9",
                                 setting->key);
+        const char *unused = why_unused(machine, &slow);
+        if (unused != NULL)
+            rondo_warn(notes, "%s: %s has no effect: %s", setting->where, setting->key, unused);
         if (slow.share < 1)
             g_array_append_val(machine->slow, slow);
     }

@@ -57,13 +57,12 @@ static gboolean resolve_model(Resolver *r, GError **error)
     const RondoNode *node = r->machine->node;
     if (stated(r, "node.gpu") == NULL) {
         if (node->gpus == 0)
-            return rondo_refuse(
-                error, NULL,
-                "%s:1: the file tells neither GPUs from NICs nor their model; "
-                "set node.gpu, and node.gpus, nic.kind, nic.count and nic.gbps where the server is "
-                "not "
-                "that GPU's usual one (--set node.gpu=h100-sxm; `rondo topo list` has the models)",
-                r->file);
+            return rondo_refuse(error, NULL,
+                                "%s:1: the file tells neither GPUs from NICs nor their model; "
+                                "set node.gpu, and node.gpus, nic.kind, nic.count and nic.gbps "
+                                "where the server is not that GPU's usual one (--set "
+                                "node.gpu=h100-sxm; `rondo topo list` has the models)",
+                                r->file);
         const RondoDevice *gpu = first_gpu(node);
         if (gpu->sm == 0)
             return rondo_refuse(error, NULL,

@@ -21,13 +21,14 @@ typedef struct {
 #define AT(member) offsetof(RondoNcclEnv, member)
 #define GIB (1 << 30)
 
+/* Of two names for one thing, the later wins. */
 static const Variable variables[] = {
     { "NCCL_ALGO", ALGOS, AT(algos), 0, 0 },
     { "NCCL_PROTO", PROTOS, AT(protos), 0, 0 },
-    { "NCCL_MIN_NCHANNELS", NUMBER, AT(min_channels), 0, 1024 },
-    { "NCCL_MAX_NCHANNELS", NUMBER, AT(max_channels), 0, 1024 },
     { "NCCL_MIN_NRINGS", NUMBER, AT(min_channels), 0, 1024 },
     { "NCCL_MAX_NRINGS", NUMBER, AT(max_channels), 0, 1024 },
+    { "NCCL_MIN_NCHANNELS", NUMBER, AT(min_channels), 0, 1024 },
+    { "NCCL_MAX_NCHANNELS", NUMBER, AT(max_channels), 0, 1024 },
     { "NCCL_MIN_CTAS", NUMBER, AT(min_ctas), 1, 1024 },
     { "NCCL_MAX_CTAS", NUMBER, AT(max_ctas), 1, 1024 },
     { "NCCL_NTHREADS", NUMBER, AT(threads), 64, 512 },

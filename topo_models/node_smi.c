@@ -35,13 +35,23 @@ static GStrv next_words(const char **text)
     return rondo_text_words(line, SEPARATORS);
 }
 
-/* Returns: the first line that starts with GPU0, and its number in @line; or NULL. */
+/* The header is underlined. Pasting keeps the code for that, and drops or respells its ESC. */
+static const char *skip_underline(const char *word)
+{
+    const char *code = g_strstr_len(word, (gssize)strlen("\\033[4m"), "[4m");
+    if (code == NULL || memchr(word, '\n', (gsize)(code - word)) != NULL)
+        return word;
+    code += strlen("[4m");
+    return code + strspn(code, SEPARATORS);
+}
+
+/* Returns: the first GPU0 that starts a line, and that line's number in @line; or NULL. */
 static const char *find_header(const char *text, int *line)
 {
     for (*line = 1; *text != '\0'; ++*line) {
-        const char *word = text + strspn(text, SEPARATORS);
+        const char *word = skip_underline(text + strspn(text, SEPARATORS));
         if (g_ascii_strncasecmp(word, "GPU0", 4) == 0 && strchr(SEPARATORS "\n", word[4]) != NULL)
-            return text;
+            return word;
         text += strcspn(text, "\n");
         text += *text == '\n';
     }

@@ -146,6 +146,8 @@ static gboolean take_entry(const char *section, const char *name, const char *va
                            const char *where, void *data, GError **error)
 {
     const Layer *layer = data;
+    if (g_str_has_prefix(name, "export ")) /* pasted from a job script */
+        name += strlen("export ");
     g_autofree char *full = *section ? g_strjoin(".", section, name, NULL) : g_strdup(name);
     g_autofree char *key = rondo_key_spell(full);
     g_autofree char *beside = NULL;
@@ -218,7 +220,8 @@ gboolean rondo_settings_load(RondoSettings *settings, const char *topology, GErr
 /* Replaces node.file by the keys of the topology file that it names, or reads the node from it. */
 static gboolean include_file(RondoSettings *settings, const RondoSetting *file, GError **error)
 {
-    for (guint i = 0; i < settings->files->len; i++)
+    /* --set may name the file that --topo did; only a file can close a circle. */
+    for (guint i = 0; i < settings->files->len && file->strength == RONDO_FROM_FILE; i++)
         if (rondo_same_file(file->value, settings->files->pdata[i]))
             return rondo_refuse(error, file->where, "%s includes itself", file->value);
     if (settings->files->len >= RONDO_MAX_NESTING)
