@@ -1,0 +1,12 @@
+/* Takes arbitrary bytes through everything that a topology file reaches. */
+#pragma once
+
+#include <glib.h>
+
+/* @bytes are a file of any kind and then, after a line "%%", keys as --set takes them, one a line.
+ * Aborts unless they give a sound machine or an input error. It opens no file that they name.
+ * Returns: whether they gave a machine. */
+gboolean exercise_topology(const char *bytes, gsize length);
+
+/* libFuzzer's entry, which each fuzz_*.c defines. */
+int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize length);
