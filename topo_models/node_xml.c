@@ -285,17 +285,17 @@ static gboolean read_nvlink(Reader *reader, const RondoXml *link, RondoDevice *g
     if (!rondo_xml_required_int(link, "count", 0, MOST, &count, error))
         return FALSE;
     int target = find_busid(reader, rondo_xml_text(link, "target", "none"));
-    const RondoDevice *peer = target >= 0 ? rondo_node_at(reader->node, target) : NULL;
-    gboolean to_gpu = peer != NULL && peer->kind == RONDO_DEVICE_GPU;
+    gboolean to_gpu = target >= 0 && rondo_node_at(reader->node, target)->kind == RONDO_DEVICE_GPU;
+    int peer = to_gpu ? rondo_node_at(reader->node, target)->number : -1;
     int total = 0;
-    if (peer == gpu) {
+    if (to_gpu && peer == gpu->number) {
         rondo_warn(reader->notes,
                    "%s:%d: dropped an NVLink from GPU %d to itself; set "
                    "node.interconnect if the GPUs have NVLink",
                    link->file, link->line, gpu->number);
     } else if (to_gpu) {
-        total = reader->node->nvlinks[gpu->number][peer->number] + count;
-        reader->node->nvlinks[gpu->number][peer->number] = (guint8)total;
+        total = reader->node->nvlinks[gpu->number][peer] + count;
+        reader->node->nvlinks[gpu->number][peer] = (guint8)total;
     } else if (has_prefix(link, "tclass", "0x068001")) {
         total = gpu->cpu_nvlinks += count;
     } else if (!has_prefix(link, "tclass", "0x03")) { /* else: to a GPU that the dump left out */

@@ -14,6 +14,7 @@ static void assert_file_refused(const char *text, const char *cause)
     g_autoptr(GError) error = NULL;
     g_autoptr(Job) job = job_try(temp_file("f", text), "", &error);
     assert_refused(error, cause, "%.200s", text);
+    assert_null(job);
 }
 
 static void test_topology_files(void **state G_GNUC_UNUSED)
