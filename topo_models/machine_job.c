@@ -189,6 +189,18 @@ static gboolean take_numbered(const char **text, const char *word, int *number)
     return TRUE;
 }
 
+/* Returns: the first of the ports that are one cable with @port, by which routes know them all. */
+static int first_of_cable(const RondoNode *node, int port)
+{
+    for (int i = 0; i < port; i++) {
+        const RondoDevice *other = rondo_node_at(node, i);
+        if (other->kind == RONDO_DEVICE_PORT && other->guid == rondo_node_at(node, port)->guid &&
+            other->port == rondo_node_at(node, port)->port)
+            return i;
+    }
+    return port;
+}
+
 static gboolean find_slow_device(const RondoMachine *machine, const char *rest, RondoSlowLink *slow,
                                  GError **error)
 {
@@ -199,7 +211,8 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
         int any = rondo_node_find(node, RONDO_DEVICE_PORT, 0);
         int fused = any >= 0 ? rondo_node_at(node, any)->fused : 1;
         slow->kind = RONDO_SLOW_NIC;
-        slow->device = rondo_node_find(node, RONDO_DEVICE_PORT, number / fused);
+        slow->device =
+            first_of_cable(node, rondo_node_find(node, RONDO_DEVICE_PORT, number / fused));
     } else if (take_numbered(&rest, "/gpu", &number) &&
                (!strcmp(rest, "/nvlink") || !strcmp(rest, "/pcie"))) {
         slow->kind = strcmp(rest, "/pcie") == 0 ? RONDO_SLOW_PCIE : RONDO_SLOW_NVLINK;

@@ -127,6 +127,19 @@ static void test_a_link_that_is_down(void **state G_GNUC_UNUSED)
     assert_refused(error, "slow.node1/nic2 is down, which cuts off rank 10", "down");
 }
 
+static void test_either_name_of_a_cable_slows_it(void **state G_GNUC_UNUSED)
+{
+    const char *path = temp_file(
+        "cable.xml", "<system><cpu><pci class='0x03'><gpu sm='80'/></pci><nic>"
+                     "<net name='mlx5_0' dev='0' guid='0xa' port='1'/>"
+                     "<net name='mlx5_1' dev='1' guid='0xa' port='1'/></nic></cpu></system>");
+    g_autoptr(Job) job = job_from(path, "fabric.nodes=2 slow.node0/nic1=0");
+    g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(RondoLink));
+    g_autoptr(GError) error = NULL;
+    assert_false(find(job, 0, 1, &(RondoRoute){ .links = links }, &error));
+    assert_refused(error, "slow.node0/nic1 is down", "one cable");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +147,7 @@ int main(void)
         cmocka_unit_test(test_narrowest_link),
         cmocka_unit_test(test_textbook_hop),
         cmocka_unit_test(test_a_link_that_is_down),
+        cmocka_unit_test(test_either_name_of_a_cable_slows_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
