@@ -1,0 +1,264 @@
+/* The checker's buffers: what they start with, who may touch them when, and what they must end
+ * with. */
+#include "base/error.h"
+#include "schedule/checker.h"
+
+static const char *const buffer_names[] = { "", "input", "output", "scratch" };
+
+/* Elements in what the collective calls one rank's count. */
+static gint64 block_count(const RondoChecker *checker)
+{
+    return checker->cutting->cut.part_count * checker->schedule->chunks_per_part;
+}
+
+static gint64 buffer_count(const RondoChecker *checker, int buffer)
+{
+    const RondoSchedule *schedule = checker->schedule;
+    if (buffer == RONDO_SCRATCH)
+        return checker->cutting->cut.part_count * schedule->scratch_parts;
+    return block_count(checker) * (buffer == RONDO_INPUT ? rondo_input_parts : rondo_output_parts)(
+                                      schedule->collective, schedule->ranks);
+}
+
+/* Returns: the memory that holds @buffer, which starts at @start there. In place, the smaller of
+ * input and output is the rank's own block of the larger. */
+static RondoMemory *find_buffer(const RondoChecker *checker, int call, int rank, int buffer,
+                                gint64 *start)
+{
+    *start = 0;
+    if (checker->in_place && buffer != RONDO_SCRATCH) {
+        int larger = buffer_count(checker, RONDO_INPUT) > buffer_count(checker, RONDO_OUTPUT)
+                         ? RONDO_INPUT
+                         : RONDO_OUTPUT;
+        if (buffer_count(checker, buffer) < buffer_count(checker, larger))
+            *start = rank * block_count(checker);
+        buffer = larger;
+    }
+    return checker->memories
+        ->pdata[(call * checker->schedule->ranks + rank) * 3 + buffer - RONDO_INPUT];
+}
+
+void rondo_checker_lay_memory(RondoChecker *checker)
+{
+    const RondoSchedule *schedule = checker->schedule;
+    checker->memories = g_ptr_array_new_with_free_func((GDestroyNotify)rondo_memory_free);
+    for (int call = 0; call < checker->cutting->calls; call++) {
+        for (int rank = 0; rank < schedule->ranks; rank++) {
+            for (int buffer = RONDO_INPUT; buffer <= RONDO_SCRATCH; buffer++)
+                g_ptr_array_add(checker->memories, rondo_memory_new(buffer_count(checker, buffer)));
+            gint64 start = 0;
+            RondoMemory *input = find_buffer(checker, call, rank, RONDO_INPUT, &start);
+            g_autoptr(RondoSum) own = rondo_sum_of_rank(schedule->ranks, rank);
+            if (block_count(checker) > 0)
+                rondo_cell_store(
+                    rondo_memory_cell(input, start, buffer_count(checker, RONDO_INPUT)), 0, own,
+                    (RondoAccess){ .lane = -1 });
+        }
+    }
+}
+
+static gboolean happens_before(const RondoChecker *checker, const RondoAccess *earlier,
+                               const RondoCheckLane *lane)
+{
+    if (earlier->lane < 0 || earlier->lane == lane->now.lane)
+        return TRUE;
+    const RondoCheckLane *other = &checker->lanes[earlier->lane];
+    return other->circle == lane->circle && lane->clock[other->slot] >= earlier->clock;
+}
+
+static gboolean require_order(const RondoChecker *checker, const RondoCheckLane *lane,
+                              const char *does, int buffer, const RondoAccess *earlier,
+                              const char *did, GError **error)
+{
+    if (happens_before(checker, earlier, lane))
+        return TRUE;
+    g_autofree char *here = rondo_checker_where(checker, &lane->now);
+    g_autofree char *there = rondo_checker_where(checker, earlier);
+    return rondo_fail(error, RONDO_ERROR_FAILED,
+                      "race: %s %s %s that %s %s, and no wait orders the two", here, does,
+                      buffer_names[buffer], there, did);
+}
+
+/* The ranges of memory that one slice of an operand covers. */
+typedef struct {
+    const RondoCheckLane *lane;
+    const RondoOperand *operand;
+    RondoMemory *memory;
+    gint64 base;
+    int piece;
+    gint64 skip, left;   /* elements of the message before the slice, and in it */
+    gint64 start, count; /* what remains of the current range */
+} Ranges;
+
+static Ranges ranges_of(const RondoChecker *checker, const RondoCheckLane *lane,
+                        const RondoOperand *operand)
+{
+    Ranges ranges = { lane, operand, .skip = lane->at.offset, .left = lane->at.count };
+    ranges.memory = find_buffer(checker, lane->at.share->call, lane->at.lane->participant,
+                                operand->buffer, &ranges.base);
+    if (lane->at.cut->width == 1 && ranges.skip > 0) { /* pieces are equal */
+        ranges.piece = (int)(ranges.skip / lane->at.loop.chunk);
+        ranges.skip %= lane->at.loop.chunk;
+    }
+    return ranges;
+}
+
+/* Returns: the next cell, of at most @most elements, or NULL if it lies outside its buffer. */
+static RondoCell *next_cell(const RondoChecker *checker, Ranges *ranges, gint64 most,
+                            GError **error)
+{
+    const RondoCursor *at = &ranges->lane->at;
+    while (ranges->count == 0) {
+        long long offset = -1;
+        gint64 length = ranges->piece < at->step->pieces
+                            ? rondo_cursor_piece(at, ranges->operand, ranges->piece++, &offset)
+                            : 1;
+        if (length > 0 &&
+            (offset < 0 || offset + length > buffer_count(checker, ranges->operand->buffer))) {
+            g_autofree char *here = rondo_checker_where(checker, &ranges->lane->now);
+            (void)rondo_fail(error, RONDO_ERROR_FAILED, "%s reaches outside the %s", here,
+                             buffer_names[ranges->operand->buffer]);
+            return NULL;
+        }
+        gint64 skipped = MIN(ranges->skip, length);
+        ranges->skip -= skipped;
+        ranges->start = ranges->base + offset + skipped;
+        ranges->count = MIN(length - skipped, ranges->left);
+    }
+    RondoCell *cell = rondo_memory_cell(ranges->memory, ranges->start, MIN(most, ranges->count));
+    ranges->start += cell->run.count;
+    ranges->count -= cell->run.count;
+    ranges->left -= cell->run.count;
+    return cell;
+}
+
+GArray *rondo_checker_read(RondoChecker *checker, const RondoCheckLane *lane,
+                           const RondoOperand *operand, GError **error)
+{
+    g_autoptr(GArray) runs = rondo_runs_new();
+    for (Ranges ranges = ranges_of(checker, lane, operand); ranges.left > 0;) {
+        RondoCell *cell = next_cell(checker, &ranges, ranges.left, error);
+        if (cell == NULL ||
+            !require_order(checker, lane, "reads", operand->buffer, &cell->writer, "writes", error))
+            return NULL;
+        rondo_cell_note_reader(cell, lane->now);
+        if (cell->run.sum != NULL) {
+            rondo_runs_append(runs, cell->run);
+            continue;
+        }
+        g_autofree char *here = rondo_checker_where(checker, &lane->now);
+        g_autoptr(RondoSum) junk = rondo_sum_faulty(g_strdup_printf(
+            "%s reads %s that nothing has written", here, buffer_names[operand->buffer]));
+        rondo_runs_append(runs, (RondoRun){ cell->run.count, 0, junk });
+    }
+    return g_steal_pointer(&runs);
+}
+
+static gboolean may_overwrite(const RondoChecker *checker, const RondoCheckLane *lane,
+                              const RondoCell *cell, GError **error)
+{
+    int buffer = lane->at.step->target.buffer;
+    for (guint i = 0; cell->readers != NULL && i < cell->readers->len; i++)
+        if (!require_order(checker, lane, "overwrites", buffer,
+                           &g_array_index(cell->readers, RondoAccess, i), "reads", error))
+            return FALSE;
+    return require_order(checker, lane, "overwrites", buffer, &cell->writer, "writes", error);
+}
+
+gboolean rondo_checker_write(RondoChecker *checker, const RondoCheckLane *lane, const GArray *runs,
+                             GError **error)
+{
+    if (lane->at.step->target.buffer == RONDO_INPUT && !checker->in_place) {
+        g_autofree char *here = rondo_checker_where(checker, &lane->now);
+        return rondo_fail(error, RONDO_ERROR_FAILED,
+                          "%s overwrites the input of an out-of-place call", here);
+    }
+    Ranges ranges = ranges_of(checker, lane, &lane->at.step->target);
+    for (guint i = 0; i < runs->len; i++) {
+        const RondoRun *run = &g_array_index(runs, RondoRun, i);
+        for (gint64 done = 0; done < run->count;) {
+            RondoCell *cell = next_cell(checker, &ranges, run->count - done, error);
+            if (cell == NULL || !may_overwrite(checker, lane, cell, error))
+                return FALSE;
+            rondo_cell_store(cell, run->source + done, run->sum, lane->now);
+            done += cell->run.count;
+        }
+    }
+    return TRUE;
+}
+
+/* Returns: the one rank whose input belongs in @block of @rank's output, or -1 for all of them. */
+static int contributor(const RondoSchedule *schedule, int rank, int block)
+{
+    if (rondo_collective_reduces(schedule->collective))
+        return -1;
+    if (schedule->collective == RONDO_SENDRECV)
+        return rondo_wrap(rank - 1, schedule->ranks);
+    return schedule->collective == RONDO_BROADCAST || schedule->collective == RONDO_SCATTER
+               ? schedule->root
+               : block;
+}
+
+static gboolean report_wrong(const RondoChecker *checker, int rank, gint64 element,
+                             const RondoCell *cell, const RondoRun *wanted, GError **error)
+{
+    g_autofree char *place =
+        g_strdup_printf("rank %d's output from element %lld", rank, (long long)element);
+    if (checker->schedule->chunks_per_part > 1 || checker->cutting->cut.width == 1) {
+        g_free(place);
+        place = g_strdup_printf("chunk %lld of rank %d's output",
+                                (long long)(element / checker->cutting->cut.part_count), rank);
+    }
+    if (cell->run.sum == NULL)
+        return rondo_fail(error, RONDO_ERROR_FAILED, "wrong result: no step writes %s", place);
+    if (cell->run.sum->fault != NULL)
+        return rondo_fail(error, RONDO_ERROR_FAILED, "wrong result: %s, and that reaches %s",
+                          cell->run.sum->fault, place);
+    g_autofree char *held = rondo_sum_describe(cell->run.sum);
+    g_autofree char *due = rondo_sum_describe(wanted->sum);
+    g_autofree char *writer =
+        cell->writer.lane >= 0 ? rondo_checker_where(checker, &cell->writer) : g_strdup("no step");
+    if (rondo_sum_equal(cell->run.sum, wanted->sum))
+        return rondo_fail(error, RONDO_ERROR_FAILED,
+                          "wrong result: %s holds input element %lld instead of %lld; %s wrote it",
+                          place, (long long)cell->run.source, (long long)wanted->source, writer);
+    return rondo_fail(error, RONDO_ERROR_FAILED,
+                      "wrong result: %s holds the contribution of %s instead of %s; %s wrote it",
+                      place, held, due, writer);
+}
+
+static gboolean verify_block(RondoChecker *checker, int call, int rank, int block, GError **error)
+{
+    const RondoSchedule *schedule = checker->schedule;
+    int from = contributor(schedule, rank, block);
+    g_autoptr(RondoSum) sum =
+        from < 0 ? rondo_sum_of_all(schedule->ranks) : rondo_sum_of_rank(schedule->ranks, from);
+    gint64 count = block_count(checker);
+    gint64 source = rondo_input_parts(schedule->collective, schedule->ranks) > 1 ? rank * count : 0;
+    gint64 start = 0;
+    RondoMemory *memory = find_buffer(checker, call, rank, RONDO_OUTPUT, &start);
+    for (gint64 done = 0; done < count;) {
+        const RondoCell *cell =
+            rondo_memory_cell(memory, start + block * count + done, count - done);
+        RondoRun wanted = { cell->run.count, source + done, sum };
+        if (cell->run.sum == NULL || !rondo_sum_equal(cell->run.sum, sum) ||
+            cell->run.source != wanted.source)
+            return report_wrong(checker, rank, block * count + done, cell, &wanted, error);
+        done += cell->run.count;
+    }
+    return TRUE;
+}
+
+gboolean rondo_checker_verify(RondoChecker *checker, GError **error)
+{
+    const RondoSchedule *schedule = checker->schedule;
+    gboolean root_only =
+        schedule->collective == RONDO_REDUCE || schedule->collective == RONDO_GATHER;
+    int blocks = rondo_output_parts(schedule->collective, schedule->ranks);
+    for (int call = 0; call < checker->cutting->calls; call++)
+        for (int rank = 0; rank < schedule->ranks; rank++)
+            for (int block = 0; block < blocks && (!root_only || rank == schedule->root); block++)
+                if (!verify_block(checker, call, rank, block, error))
+                    return FALSE;
+    return TRUE;
+}

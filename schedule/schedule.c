@@ -1,0 +1,134 @@
+#include "schedule/schedule.h"
+
+#include "base/numbers.h"
+#include "schedule/builder.h"
+
+static const RondoAlgorithm *const algorithms[RONDO_ALGOS] = {
+    &rondo_tree,      &rondo_ring, &rondo_collnet_direct, &rondo_collnet_chain, &rondo_nvls,
+    &rondo_nvls_tree, &rondo_pat,  &rondo_direct,         &rondo_pairwise,      &rondo_hierarchical,
+    &rondo_central
+};
+
+gboolean rondo_algo_serves(RondoAlgo algo, RondoCollective collective)
+{
+    return (algorithms[algo]->collectives & RONDO_BIT(collective)) != 0;
+}
+
+gboolean rondo_algo_has_proto(RondoAlgo algo, RondoProto proto)
+{
+    return (algorithms[algo]->protos & RONDO_BIT(proto)) != 0;
+}
+
+const char *rondo_algo_obstacle(RondoAlgo algo, const RondoPlan *plan, RondoCollective collective)
+{
+    return algorithms[algo]->obstacle ? algorithms[algo]->obstacle(plan, collective) : NULL;
+}
+
+RondoCutting *rondo_cutting_new(const RondoRequest *request)
+{
+    RondoCutting *cutting = rondo_cutting_begin(&request->call);
+    RondoProto proto = MIN(request->proto, RONDO_SIMPLE);
+    rondo_cut_use_wire(cutting, rondo_slot_wire(request->plan, proto, cutting->cut.element_bytes));
+    if (request->plan->ranks == 1)
+        rondo_cut_one_loop(cutting, request);
+    else
+        algorithms[request->algo]->cut(cutting, request);
+    return cutting;
+}
+
+static int ranks_to_build(const RondoRequest *request, gboolean folded)
+{
+    gboolean symmetric =
+        algorithms[request->algo]->shift_symmetric & RONDO_BIT(request->call.collective);
+    return folded && symmetric && request->plan->period > 0 ? request->plan->period
+                                                            : request->plan->ranks;
+}
+
+/* With one rank, every collective is a copy. */
+static void build_copy(RondoSchedule *schedule, int channels)
+{
+    RondoStep copy = rondo_step(rondo_constant(0));
+    copy.source[0].buffer = RONDO_INPUT;
+    copy.target.buffer = RONDO_OUTPUT;
+    int program = rondo_add_program(schedule, &copy, 1);
+    rondo_add_lanes_to_all(schedule, 1, channels, &program, 1, 1);
+}
+
+RondoSchedule *rondo_schedule_new(const RondoRequest *request, const RondoCutting *cutting,
+                                  gboolean folded)
+{
+    const RondoPlan *plan = request->plan;
+    RondoSchedule *schedule =
+        rondo_schedule_begin(request->call.collective, plan->ranks, plan->nodes);
+    int ranks = ranks_to_build(request, folded);
+    schedule->root = request->call.root;
+    schedule->period = ranks < plan->ranks ? ranks : 0;
+    if (plan->ranks == 1)
+        build_copy(schedule, cutting->channels);
+    else
+        algorithms[request->algo]->build(schedule, request, cutting, ranks);
+    rondo_schedule_finish(schedule);
+    return schedule;
+}
+
+double rondo_schedule_bulk(const RondoRequest *request, const RondoCutting *cutting,
+                           gboolean folded)
+{
+    const RondoAlgorithm *algorithm = algorithms[request->algo];
+    return (double)ranks_to_build(request, folded) * cutting->channels *
+           (algorithm->bulk ? algorithm->bulk(request, cutting) : 4);
+}
+
+const char *rondo_step_name(const RondoStep *step)
+{
+    static const char *const names[] = {
+        "wait",       "send",           "copy",           "copySend",
+        "reduce",     "reduceSend",     "reduceCopy",     "reduceCopySend",
+        "recv",       "recvSend",       "recvCopy",       "recvCopySend",
+        "recvReduce", "recvReduceSend", "recvReduceCopy", "recvReduceCopySend"
+    };
+    int inputs = step->recv.count + (step->source[0].buffer != RONDO_NO_BUFFER) +
+                 (step->source[1].buffer != RONDO_NO_BUFFER);
+    int index = 8 * (step->recv.count > 0) + 4 * (inputs > 1) +
+                2 * (step->target.buffer != RONDO_NO_BUFFER) + (step->send.count > 0);
+    return index == 10 ? "recv" : names[index]; /* NCCL's recv always stores */
+}
+
+char *rondo_participant_name(const RondoSchedule *schedule, int participant)
+{
+    if (participant < schedule->ranks)
+        return g_strdup_printf("rank %d", participant);
+    if (participant == rondo_schedule_fabric(schedule))
+        return g_strdup("the network's switch");
+    return g_strdup_printf("the NVSwitch of node %d", participant - schedule->ranks);
+}
+
+gint64 rondo_share_loops(const RondoCut *cut, const RondoShare *share)
+{
+    return MAX(1, rondo_div_up(share->count, share->chunk * cut->width));
+}
+
+double rondo_schedule_slices(const RondoSchedule *schedule, const RondoCut *cut)
+{
+    double loops[RONDO_MAX_CHANNELS] = { 0 };
+    gint64 chunk = 0;
+    for (int channel = 0; channel < RONDO_MAX_CHANNELS; channel++) {
+        for (int i = 0; i < cut->channel_shares[channel].count; i++) {
+            const RondoShare *share = &cut->shares[cut->channel_shares[channel].first + i];
+            loops[channel] += (double)rondo_share_loops(cut, share);
+            chunk = MAX(chunk, rondo_loop_at(cut, share, 0).chunk);
+        }
+    }
+    g_autofree double *in_loop = g_new0(double, schedule->programs->len);
+    for (guint p = 0; p < schedule->programs->len; p++) {
+        const RondoStep *step = schedule->code.steps + schedule->code.programs[p].first_step;
+        for (int i = 0; i < schedule->code.programs[p].steps; i++, step++)
+            in_loop[p] += (double)step->repeat *
+                          (double)rondo_message_slices(&cut->wire[1], chunk * step->pieces);
+    }
+    double slices = 0;
+    for (int lane = 0; lane < rondo_schedule_lanes(schedule); lane++)
+        slices += loops[rondo_schedule_lane(schedule, lane)->channel] *
+                  in_loop[rondo_schedule_lane(schedule, lane)->program];
+    return slices;
+}
