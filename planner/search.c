@@ -1,0 +1,454 @@
+/* Lays channel after channel, each claiming its speed from every link that it crosses, and
+ * backtracks where a link runs out. Candidates are tried in NCCL's order (2.28), because a bounded
+ * search finds what it tries first. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "planner/graph.h"
+
+typedef enum { FREE_ORDER, BUS_ORDER, SAME_ORDER } Order;
+
+struct RondoSearch {
+    const RondoDomain *domain;
+    gboolean networked;
+    gint64 *edge_left, *port_left; /* in MB/s, so that claims undo exactly */
+    int *port_budget;              /* by port: the one whose budget it draws on */
+    GPtrArray *ports;              /* by GPU, then for the entry: GArray of the ports to try */
+    RondoPathType ports_type;      /* the limit that those were listed for */
+    guint8 taken[RONDO_MAX_GRAPH_CHANNELS][RONDO_MAX_DOMAIN_GPUS];
+
+    RondoGraph trial;
+    RondoGraph *best;
+    int steps;
+};
+
+static gint64 mbs(double gbs)
+{
+    return llround(gbs * 1000);
+}
+
+static gboolean is_tree(RondoPattern pattern)
+{
+    return pattern == RONDO_PATTERN_TREE || pattern == RONDO_PATTERN_BALANCED_TREE;
+}
+
+/* Takes @amount from the links of a path, or with a negative one gives it back.
+ * Returns: whether none is overdrawn. */
+static gboolean draw(RondoSearch *s, int from, const RondoPath *path, gint64 amount)
+{
+    const RondoDomain *domain = s->domain;
+    gboolean from_gpu = from < domain->gpus;
+    gboolean through_intel = from_gpu && path->type == RONDO_PATH_PHB &&
+                             domain->machine->node->cpu_vendor == RONDO_INTEL;
+    gboolean fits = TRUE;
+    for (int hop = 0; hop < path->hops; hop++) {
+        int index = rondo_path_step(domain, path, hop);
+        const RondoEdge *edge = rondo_domain_edge(domain, index);
+        /* Intel's root complex cuts peer traffic into smaller packets. */
+        gint64 forward = through_intel && edge->kind == RONDO_LINK_PCIE ? amount * 6 / 5 : amount;
+        fits &= (s->edge_left[index] -= forward) >= 0;
+        if (!from_gpu && edge->to < domain->gpus && edge->reverse >= 0 &&
+            rondo_domain_device(domain, edge->to)->sm < 80)
+            fits &= (s->edge_left[edge->reverse] -= forward / 8) >= 0;
+    }
+    s->trial.shape.hops += amount > 0 ? path->hops : -path->hops;
+    return fits;
+}
+
+static gboolean is_inside(const RondoDomain *domain, int from, int to)
+{
+    return (from < domain->gpus || from == domain->nvswitch) &&
+           (to < domain->gpus || to == domain->nvswitch);
+}
+
+static gint64 amount_for(const RondoSearch *s, int from, int to, double times)
+{
+    return mbs(times * (is_inside(s->domain, from, to) ? s->trial.shape.intra_gbs
+                                                       : s->trial.shape.inter_gbs));
+}
+
+static void release(RondoSearch *s, int from, int to, double times)
+{
+    draw(s, from, rondo_domain_path(s->domain, from, to), -amount_for(s, from, to, times));
+}
+
+static gboolean claim(RondoSearch *s, int from, int to, double times)
+{
+    const RondoShape *shape = &s->trial.shape;
+    RondoPathType limit = is_inside(s->domain, from, to) ? shape->intra_type : shape->inter_type;
+    const RondoPath *path = rondo_domain_path(s->domain, from, to);
+    if (path->type > limit ||
+        (is_tree(shape->pattern) && rondo_domain_path(s->domain, to, from)->type > limit))
+        return FALSE;
+    if (draw(s, from, path, amount_for(s, from, to, times)))
+        return TRUE;
+    release(s, from, to, times);
+    return FALSE;
+}
+
+static void list_port(GArray *list, guint8 *listed, int port)
+{
+    if (port >= 0 && !listed[port])
+        g_array_append_val(list, port);
+    if (port >= 0)
+        listed[port] = TRUE;
+}
+
+/* The GPUs' own ports first, then the others by distance. @gpu may be the count, for all GPUs. */
+static const GArray *ports_for(RondoSearch *s, int gpu)
+{
+    const RondoDomain *domain = s->domain;
+    GArray *list = s->ports->pdata[gpu];
+    if (list->len > 0)
+        return list;
+    g_autofree guint8 *listed = g_new0(guint8, domain->ports + 1);
+    int first = gpu < domain->gpus ? gpu : 0;
+    int end = MIN(gpu + 1, domain->gpus);
+    for (int g = first; g < end; g++)
+        for (int channel = 0; channel < MIN(domain->ports, RONDO_MAX_CHANNELS); channel++)
+            list_port(list, listed, rondo_domain_own_port(domain, g, channel));
+    for (RondoPathType type = 0; type <= s->ports_type; type++)
+        for (int g = first; g < end; g++)
+            for (int port = 0; port < domain->ports; port++)
+                if (rondo_domain_path(domain, g, rondo_domain_port(domain, port))->type == type)
+                    list_port(list, listed, port);
+    return list;
+}
+
+typedef struct {
+    double keys[6]; /* less is better: three towards the port, two from the last GPU, the turn */
+    int gpu;
+} Candidate;
+
+static int by_keys(const void *a, const void *b)
+{
+    for (int i = 0; i < 6; i++) {
+        double difference = ((const Candidate *)a)->keys[i] - ((const Candidate *)b)->keys[i];
+        if (difference != 0)
+            return difference < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+static double pcie_left(const RondoSearch *s, int gpu)
+{
+    const RondoVertex *vertex = rondo_domain_vertex(s->domain, gpu);
+    for (int i = vertex->first_edge; i < vertex->first_edge + vertex->edges; i++) {
+        int index = g_array_index(s->domain->inbound, int, i);
+        const RondoEdge *edge = rondo_domain_edge(s->domain, index);
+        if (edge->kind == RONDO_LINK_PCIE)
+            return (double)MIN(s->edge_left[index], s->edge_left[edge->reverse]);
+    }
+    return 0;
+}
+
+/* Behind an NVSwitch only neighbours are tried. */
+static int neighbours(const RondoSearch *s, int gpu, guint8 *next)
+{
+    int gpus = s->domain->gpus;
+    int up = (gpu + 1) % gpus;
+    int down = (gpu + gpus - 1) % gpus;
+    RondoPattern pattern = s->trial.shape.pattern;
+    const int tried[] = { pattern == RONDO_PATTERN_RING ? down : up,
+                          pattern == RONDO_PATTERN_RING ? up : down };
+    int count = 0;
+    for (int i = 0; i < (pattern == RONDO_PATTERN_TREE || up == down ? 1 : 2); i++)
+        if (!s->taken[s->trial.shape.channels][tried[i]])
+            next[count++] = (guint8)tried[i];
+    return count;
+}
+
+/* @to_port is 1 if the next GPU has to reach the port, -1 if a later one has to, and else 0. */
+static int successors(const RondoSearch *s, int gpu, int to_port, guint8 *next)
+{
+    const RondoDomain *domain = s->domain;
+    if (domain->nvswitch >= 0)
+        return neighbours(s, gpu, next);
+    int channel = s->trial.shape.channels;
+    Candidate candidates[RONDO_MAX_DOMAIN_GPUS];
+    int count = 0;
+    gboolean all_alike = TRUE;
+    for (int turn = 1; turn < domain->gpus; turn++) {
+        int other = (gpu + turn) % domain->gpus;
+        const RondoPath *path = rondo_domain_path(domain, gpu, other);
+        if (s->taken[channel][other] || path->hops == 0)
+            continue;
+        Candidate *candidate = &candidates[count++];
+        *candidate = (Candidate){ { 0, 0, 0, -path->gbs, path->hops, turn }, other };
+        if (to_port != 0) {
+            const RondoPath *in = rondo_domain_path(
+                domain, rondo_domain_port(domain, s->trial.orders.port[channel][0]), other);
+            candidate->keys[0] = -in->gbs;
+            candidate->keys[1] = -pcie_left(s, other);
+            candidate->keys[2] = in->hops;
+        }
+        all_alike &= candidate->keys[3] == candidates[0].keys[3] &&
+                     candidate->keys[4] == candidates[0].keys[4];
+    }
+    qsort(candidates, (gsize)count, sizeof *candidates, by_keys);
+    for (int i = 0; i < count; i++) /* keep the GPUs near the port for last */
+        next[i] = (guint8)candidates[to_port < 0 && all_alike ? count - 1 - i : i].gpu;
+    return count;
+}
+
+static gboolean is_better(const RondoShape *trial, const RondoShape *best)
+{
+    if (trial->channels < trial->least_channels)
+        return FALSE;
+    if (trial->pattern == RONDO_PATTERN_NVLS)
+        return trial->channels > best->channels ||
+               trial->channels * trial->inter_gbs > best->channels * best->inter_gbs;
+    gint64 gain = trial->channels * mbs(trial->intra_gbs) - best->channels * mbs(best->intra_gbs);
+    if (gain != 0)
+        return gain > 0;
+    return trial->pattern == best->pattern && trial->cross_nic == best->cross_nic &&
+           trial->hops < best->hops;
+}
+
+static gboolean spend_step(RondoSearch *s)
+{
+    if (s->steps <= 0)
+        return FALSE;
+    s->steps--;
+    return TRUE;
+}
+
+static void open_channel(RondoSearch *s);
+
+static void close_channel(RondoSearch *s)
+{
+    RondoShape *shape = &s->trial.shape;
+    if (!spend_step(s))
+        return;
+    shape->channels++;
+    if (is_better(shape, &s->best->shape)) {
+        *s->best = s->trial;
+        if (shape->channels == shape->most_channels)
+            s->steps = RONDO_SEARCH_COMPLETE;
+    }
+    if (shape->channels < shape->most_channels)
+        open_channel(s);
+    shape->channels--;
+}
+
+/* A head exchanges data with all GPUs: through the NVSwitch, or with each directly. Claims are
+ * numbered two to a GPU, one for each direction. */
+static void serve_all(RondoSearch *s, int head, int claim_number)
+{
+    const RondoDomain *domain = s->domain;
+    int gpu = claim_number / 2;
+    gboolean nvls = s->trial.shape.pattern == RONDO_PATTERN_NVLS;
+    if (gpu == domain->gpus) {
+        close_channel(s);
+        return;
+    }
+    const int ends[] = { nvls ? domain->nvswitch : head, gpu };
+    double times = nvls ? 1 + (gpu == head) : 1.0 / MAX(domain->gpus - 1, 1);
+    if (claim(s, ends[claim_number % 2], ends[1 - claim_number % 2], times)) {
+        serve_all(s, head, claim_number + 1);
+        release(s, ends[claim_number % 2], ends[1 - claim_number % 2], times);
+    }
+}
+
+static void stand_at(RondoSearch *s, int gpu, int depth, int exit_depth, Order order);
+
+/* @from is the vertex before, or -1. */
+static void move_to(RondoSearch *s, int from, int gpu, int depth, int exit_depth, Order order)
+{
+    guint8 *taken = &s->taken[s->trial.shape.channels][gpu];
+    if (from >= 0 && !claim(s, from, gpu, 1))
+        return;
+    *taken = TRUE;
+    stand_at(s, gpu, depth, exit_depth, order);
+    *taken = FALSE;
+    if (from >= 0)
+        release(s, from, gpu, 1);
+}
+
+static gboolean may_leave_by(const RondoSearch *s, int port, int depth)
+{
+    const RondoShape *shape = &s->trial.shape;
+    const gint16 *own = s->trial.orders.port[shape->channels];
+    if (shape->pattern == RONDO_PATTERN_TREE)
+        return port == own[0];
+    if (shape->pattern == RONDO_PATTERN_BALANCED_TREE && depth > 0)
+        return port == own[1];
+    if (shape->pattern == RONDO_PATTERN_RING && shape->cross_nic == 2)
+        return shape->channels % 2 == 0 || port == s->trial.orders.port[shape->channels - 1][0];
+    return shape->cross_nic != 0 || s->port_budget[port] == s->port_budget[own[0]];
+}
+
+static void leave(RondoSearch *s, int gpu, int depth, Order order)
+{
+    gboolean halves = s->trial.shape.pattern == RONDO_PATTERN_BALANCED_TREE;
+    const GArray *ports = ports_for(s, gpu);
+    for (guint i = 0; i < ports->len && s->steps > 0; i++) {
+        int port = g_array_index(ports, int, i);
+        int end = rondo_domain_port(s->domain, port);
+        if (!may_leave_by(s, port, depth) || !claim(s, gpu, end, halves ? 0.5 : 1))
+            continue;
+        s->trial.orders.port[s->trial.shape.channels][1] = (gint16)port;
+        stand_at(s, gpu, depth, halves && depth == 0 ? 1 : -1, order);
+        release(s, gpu, end, halves ? 0.5 : 1);
+    }
+}
+
+/* @exit_depth is the place in the order from which the channel still has to reach a port, or -1. */
+static void stand_at(RondoSearch *s, int gpu, int depth, int exit_depth, Order order)
+{
+    const RondoShape *shape = &s->trial.shape;
+    guint8 *own = s->trial.orders.order[shape->channels];
+    if (!spend_step(s))
+        return;
+    own[depth] = (guint8)gpu;
+    if (depth == exit_depth) {
+        leave(s, gpu, depth, order);
+    } else if (shape->pattern == RONDO_PATTERN_NVLS ||
+               shape->pattern == RONDO_PATTERN_COLLNET_DIRECT) {
+        serve_all(s, gpu, 0);
+    } else if (depth + 1 < s->domain->gpus) {
+        guint8 next[RONDO_MAX_DOMAIN_GPUS] = { (guint8)(depth + 1) };
+        int count = 1;
+        if (order == SAME_ORDER)
+            next[0] = s->trial.orders.order[shape->channels - 1][depth + 1];
+        if (order == FREE_ORDER)
+            count = successors(s, gpu, exit_depth < 0 ? 0 : exit_depth == depth + 1 ? 1 : -1, next);
+        for (int i = 0; i < count && s->steps > 0; i++)
+            move_to(s, gpu, next[i], depth + 1, exit_depth, order);
+    } else if (s->networked || shape->pattern != RONDO_PATTERN_RING) {
+        close_channel(s);
+    } else if (claim(s, gpu, own[0], 1)) {
+        close_channel(s);
+        release(s, gpu, own[0], 1);
+    }
+}
+
+static gboolean is_head(const RondoSearch *s, int gpu)
+{
+    for (int channel = 0; channel < s->trial.shape.channels; channel++)
+        if (s->trial.orders.order[channel][0] == gpu)
+            return TRUE;
+    return FALSE;
+}
+
+static void enter_by(RondoSearch *s, int port)
+{
+    const RondoDomain *domain = s->domain;
+    const RondoShape *shape = &s->trial.shape;
+    int end = rondo_domain_port(domain, port);
+    int exit_depth = shape->pattern == RONDO_PATTERN_RING ? domain->gpus - 1 : 0;
+    if (shape->channels > 0 && shape->same_order) {
+        move_to(s, end, s->trial.orders.order[shape->channels - 1][0], 0, exit_depth, SAME_ORDER);
+        return;
+    }
+    if (shape->channels == 0 && domain->nvswitch < 0) { /* a quick reference, on steps of its own */
+        int steps = s->steps;
+        s->steps = 1024;
+        move_to(s, end, 0, 0, exit_depth, BUS_ORDER);
+        s->steps = s->steps == RONDO_SEARCH_COMPLETE ? s->steps : steps;
+    }
+    int own = domain->port_gpu[port];
+    if (own >= 0)
+        move_to(s, end, own, 0, exit_depth, FREE_ORDER);
+    int gpus[RONDO_MAX_DOMAIN_GPUS];
+    int count = rondo_domain_nearest_gpus(domain, port, gpus);
+    for (int i = 0; i < count; i++)
+        if (gpus[i] != own)
+            move_to(s, end, gpus[i], 0, exit_depth, FREE_ORDER);
+}
+
+static void open_at_port(RondoSearch *s)
+{
+    const RondoDomain *domain = s->domain;
+    RondoShape *shape = &s->trial.shape;
+    gboolean heads =
+        shape->pattern == RONDO_PATTERN_NVLS || shape->pattern == RONDO_PATTERN_COLLNET_DIRECT;
+    gboolean second_of_pair =
+        shape->pattern == RONDO_PATTERN_RING && shape->cross_nic == 2 && shape->channels % 2 == 1;
+    const GArray *ports = ports_for(s, domain->gpus);
+    for (guint i = 0; i < ports->len && s->steps > 0; i++) {
+        int port = g_array_index(ports, int, ((guint)shape->channels + i) % ports->len);
+        int head = domain->port_gpu[port];
+        gint64 *left = &s->port_left[s->port_budget[port]];
+        if (*left < mbs(shape->inter_gbs) ||
+            (second_of_pair && port != s->trial.orders.port[shape->channels - 1][1]) ||
+            (heads && (shape->channels >= (int)ports->len || head < 0 || is_head(s, head))))
+            continue;
+        s->trial.orders.port[shape->channels][0] = (gint16)port;
+        shape->port_latency_us =
+            rondo_domain_device(domain, rondo_domain_port(domain, port))->latency_us;
+        *left -= mbs(shape->inter_gbs);
+        if (heads)
+            move_to(s, rondo_domain_port(domain, port), head, 0, 0, FREE_ORDER);
+        else
+            enter_by(s, port);
+        *left += mbs(shape->inter_gbs);
+        if (heads)
+            break;
+    }
+}
+
+static void open_channel(RondoSearch *s)
+{
+    const RondoShape *shape = &s->trial.shape;
+    if (s->networked) {
+        open_at_port(s);
+        return;
+    }
+    if (shape->pattern == RONDO_PATTERN_NVLS) {
+        move_to(s, -1, shape->channels, 0, -1, FREE_ORDER);
+        return;
+    }
+    if (shape->channels == 0)
+        move_to(s, -1, 0, 0, -1, BUS_ORDER);
+    else
+        move_to(s, -1, s->trial.orders.order[shape->channels - 1][0], 0, -1, SAME_ORDER);
+    for (int gpu = 0; gpu < s->domain->gpus && (!shape->same_order || shape->channels == 0); gpu++)
+        move_to(s, -1, gpu, 0, -1, FREE_ORDER);
+}
+
+int rondo_search_run(RondoSearch *search, const RondoShape *shape, int steps, RondoGraph *best)
+{
+    for (guint i = 0; i < search->ports->len && search->ports_type != shape->inter_type; i++)
+        g_array_set_size(search->ports->pdata[i], 0);
+    search->ports_type = shape->inter_type;
+    search->trial.shape = *shape;
+    search->trial.shape.channels = 0;
+    search->best = best;
+    search->steps = steps;
+    open_channel(search);
+    return search->steps;
+}
+
+RondoSearch *rondo_search_new(const RondoDomain *domain, gboolean networked)
+{
+    RondoSearch *s = g_new0(RondoSearch, 1);
+    s->domain = domain;
+    s->networked = networked;
+    s->edge_left = g_new(gint64, domain->edges->len);
+    for (int i = 0; i < (int)domain->edges->len; i++)
+        s->edge_left[i] = mbs(rondo_domain_edge(domain, i)->plan_gbs);
+    s->port_left = g_new(gint64, domain->ports);
+    s->port_budget = g_new0(int, domain->ports);
+    for (int port = 0; port < domain->ports; port++) {
+        s->port_left[port] =
+            mbs(rondo_domain_device(domain, rondo_domain_port(domain, port))->gbps / 8);
+        while (!rondo_domain_same_port(domain, s->port_budget[port], port))
+            s->port_budget[port]++;
+    }
+    s->ports = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (int gpu = 0; gpu <= domain->gpus; gpu++)
+        g_ptr_array_add(s->ports, g_array_new(FALSE, FALSE, sizeof(int)));
+    memset(s->trial.orders.port, 0xff, sizeof s->trial.orders.port);
+    return s;
+}
+
+void rondo_search_free(RondoSearch *search)
+{
+    g_free(search->edge_left);
+    g_free(search->port_left);
+    g_free(search->port_budget);
+    g_ptr_array_unref(search->ports);
+    g_free(search);
+}
