@@ -1,0 +1,67 @@
+#include <signal.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/options.h"
+
+static const RondoCommand *const commands[] = { &rondo_predict_command, &rondo_topo_show_command,
+                                                &rondo_topo_list_command,
+                                                &rondo_schedule_show_command,
+                                                &rondo_schedule_check_command };
+
+static gboolean print_usage(GError **error)
+{
+    g_autoptr(GString) text = g_string_new(
+        "Rondo tells what a GPU collective will cost on a cluster, and why.\n\nCommands:\n");
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+        g_string_append_printf(text, "  rondo %-16s%s\n", commands[i]->name, commands[i]->summary);
+    g_string_append(text, "\nEach takes --help. To start:\n  rondo predict allreduce --topo "
+                          "dgx-h100 --nodes 4 --plot out.svg\n");
+    return rondo_print(text->str, text->len, error);
+}
+
+static gboolean asks_for_help(const char *word)
+{
+    return word != NULL &&
+           (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0);
+}
+
+static gboolean dispatch(char **argv, GError **error)
+{
+    static const char version[] = "rondo " RONDO_VERSION "\n";
+    if (argv[1] == NULL)
+        return print_usage(error) && rondo_refuse(error, NULL, "name a command");
+    if (strcmp(argv[1], "--version") == 0)
+        return rondo_print(version, strlen(version), error);
+    g_autofree char *two_words = g_strjoin(" ", argv[1], argv[2], NULL);
+    const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        int words = strchr(commands[i]->name, ' ') != NULL ? 2 : 1;
+        names[i] = commands[i]->name;
+        if (strcmp(words == 2 ? two_words : argv[1], commands[i]->name) != 0)
+            continue;
+        g_autoptr(RondoOptions) options = rondo_options_parse(commands[i], argv + words, error);
+        return options != NULL && commands[i]->run(options, error);
+    }
+    if (asks_for_help(argv[1]) || asks_for_help(argv[2]))
+        return print_usage(error);
+    const char *typed =
+        strcmp(argv[1], "topo") == 0 || strcmp(argv[1], "schedule") == 0 ? two_words : argv[1];
+    return rondo_refuse(
+        error, NULL,
+        "unknown command \"%.60s\"; the nearest is `rondo %s`, and `rondo --help` lists all", typed,
+        rondo_name_nearest(names, typed));
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    /* The locale stays "C", so numbers always have a decimal point. A write that fails is reported.
+     */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    g_autoptr(GError) error = NULL;
+    if (dispatch(argv, &error))
+        return 0;
+    rondo_tell("", error->message);
+    return error->code;
+}

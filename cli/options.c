@@ -1,0 +1,264 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+typedef enum {
+    TOPO,
+    SET,
+    NODES,
+    RANKS,
+    SIZE,
+    FIRST,
+    LAST,
+    FACTOR,
+    ALGO,
+    PROTO,
+    CHANNELS,
+    DTYPE,
+    OP,
+    ROOT,
+    GROUPED,
+    ENGINE,
+    SCHEDULE,
+    PLOT,
+    STEP,
+    FORMAT,
+    FLAGS
+} Flag;
+
+/* Long names of nccl-tests' flags are nccl-tests' own. */
+static const struct {
+    const char *name;
+    char letter;
+    RondoTakes needs;
+    const char *option; /* of a question */
+    const char *value, *help;
+} flags[FLAGS] = {
+    { "topo", 0, RONDO_TAKES_MACHINE, NULL, "MACHINE",
+      "A preset, topology file, NCCL XML or saved `nvidia-smi topo -m` (dgx-h100)" },
+    { "set", 0, RONDO_TAKES_MACHINE, NULL, "KEY=VALUE",
+      "Override a key or NCCL variable; may be repeated" },
+    { "nodes", 0, RONDO_TAKES_MACHINE, NULL, "N", "How many nodes" },
+    { "ranks", 0, RONDO_TAKES_MACHINE, NULL, "N", "How many ranks, on as many nodes as they need" },
+    { "size", 0, RONDO_TAKES_CALL, NULL, "S,S...",
+      "Sizes as nccl-tests prints them, such as 8,64K,1G" },
+    { "minbytes", 'b', RONDO_TAKES_SWEEP, NULL, "S", "The first size of a sweep (8)" },
+    { "maxbytes", 'e', RONDO_TAKES_SWEEP, NULL, "S", "The greatest size (8G)" },
+    { "stepfactor", 'f', RONDO_TAKES_SWEEP, NULL, "N", "The factor between sizes (2)" },
+    { "algo", 0, RONDO_TAKES_CALL, "algo", "A,A...",
+      "auto, best, ring, tree, nvls, nvls-tree, collnet-direct, collnet-chain, pat, direct, "
+      "pairwise, hierarchical, central" },
+    { "proto", 0, RONDO_TAKES_CALL, "proto", "P", "Force simple, ll or ll128" },
+    { "channels", 0, RONDO_TAKES_CALL, "channels", "N", "Force the number of channels" },
+    { "datatype", 'd', RONDO_TAKES_CALL, "dtype", "TYPE",
+      "float, half, bfloat16, int32... (float)" },
+    { "op", 'o', RONDO_TAKES_CALL, "op", "OP", "sum, prod, max, min, avg or mulsum (sum)" },
+    { "root", 'r', RONDO_TAKES_CALL, "root", "RANK", "The root (0)" },
+    { "agg_iters", 'm', RONDO_TAKES_CALL, "grouped", "N", "Calls grouped in one launch (1)" },
+    { "engine", 0, RONDO_TAKES_SWEEP, "engine", "E", "events, model or auto (auto)" },
+    { "schedule", 0, RONDO_TAKES_SWEEP, NULL, "FILE",
+      "Your own algorithm, as MSCCL XML; may be repeated" },
+    { "plot", 0, RONDO_TAKES_SWEEP, NULL, "FILE",
+      "Draw into a .svg, .png or .pdf, or with - in the terminal" },
+    { "step", 0, RONDO_TAKES_STEP, NULL, "N", "Show only this step of each lane" },
+    { "format", 0, 0, NULL, "F", "table, json or csv (table)" },
+};
+
+/* Every value of each flag, in order. */
+typedef struct {
+    GStrv values[FLAGS];
+} Given;
+
+static void given_clear(Given *given)
+{
+    for (int flag = 0; flag < FLAGS; flag++)
+        g_strfreev(given->values[flag]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Given, given_clear)
+
+static const char *last_of(const Given *given, Flag flag, const char *otherwise)
+{
+    return given->values[flag] != NULL ? given->values[flag][g_strv_length(given->values[flag]) - 1]
+                                       : otherwise;
+}
+
+static gboolean blame(Flag flag, GError **error)
+{
+    if (flags[flag].letter != 0)
+        g_prefix_error(error, "-%c: ", flags[flag].letter);
+    else
+        g_prefix_error(error, "--%s: ", flags[flag].name);
+    return FALSE;
+}
+
+static gboolean read_flags(const RondoCommand *command, char **argv, Given *given,
+                           RondoOptions *options, GError **error)
+{
+    g_autofree char *program = g_strconcat("rondo ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->examples);
+    GOptionEntry entries[FLAGS + 3] = { { NULL } };
+    GOptionEntry *entry = entries;
+    for (int flag = 0; flag < FLAGS;
+         flag++) /* as file names, values keep their bytes in any locale */
+        if (flags[flag].needs == 0 || (command->takes & flags[flag].needs) != 0)
+            *entry++ = (GOptionEntry){ flags[flag].name,
+                                       flags[flag].letter,
+                                       0,
+                                       G_OPTION_ARG_FILENAME_ARRAY,
+                                       &given->values[flag],
+                                       flags[flag].help,
+                                       flags[flag].value };
+    if (command->takes & RONDO_TAKES_SWEEP)
+        *entry++ = (GOptionEntry){ "no-shortcuts",
+                                   0,
+                                   0,
+                                   G_OPTION_ARG_NONE,
+                                   &options->question.no_shortcuts,
+                                   "Simulate every slice of every rank and call",
+                                   NULL };
+    *entry = (GOptionEntry){ G_OPTION_REMAINING, 0,    0,   G_OPTION_ARG_FILENAME_ARRAY,
+                             &options->words,    NULL, NULL };
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_autoptr(GError) failure = NULL;
+    return g_option_context_parse_strv(context, &arguments, &failure) ||
+           rondo_refuse(error, NULL, "%s; see `%s --help`", failure->message, program);
+}
+
+static gboolean read_machine(const Given *given, RondoSettings *settings, GError **error)
+{
+    if (given->values[TOPO] != NULL &&
+        !rondo_settings_load(settings, last_of(given, TOPO, NULL), error))
+        return FALSE;
+    for (char **assignment = given->values[SET]; assignment != NULL && *assignment != NULL;
+         assignment++)
+        if (!rondo_settings_assign(settings, *assignment, error))
+            return FALSE;
+    return (given->values[NODES] == NULL ||
+            rondo_settings_put(settings, "fabric.nodes", last_of(given, NODES, NULL), "--nodes",
+                               RONDO_FROM_SET, error)) &&
+           (given->values[RANKS] == NULL ||
+            rondo_settings_put(settings, "job.ranks", last_of(given, RANKS, NULL), "--ranks",
+                               RONDO_FROM_SET, error));
+}
+
+static gboolean read_size_list(const Given *given, GArray *sizes, GError **error)
+{
+    g_autofree char *list = g_strjoinv(",", given->values[SIZE]);
+    g_auto(GStrv) words = rondo_text_words(list, ",");
+    if (given->values[FIRST] != NULL || given->values[LAST] != NULL ||
+        given->values[FACTOR] != NULL)
+        return rondo_refuse(error, NULL, "give either --size or a sweep (-b, -e, -f), not both");
+    if (words[0] == NULL || g_strv_length(words) > RONDO_MAX_SIZES)
+        return rondo_refuse(error, "--size", "give from 1 to %d sizes", RONDO_MAX_SIZES);
+    for (char **word = words; *word != NULL; word++) {
+        gint64 bytes = 0;
+        if (!rondo_parse_size(g_strstrip(*word), &bytes, error))
+            return blame(SIZE, error);
+        g_array_append_val(sizes, bytes);
+    }
+    return TRUE;
+}
+
+static gboolean read_sweep(const Given *given, GArray *sizes, GError **error)
+{
+    gint64 first = 0;
+    gint64 last = 0;
+    gint64 factor = 0;
+    if (!rondo_parse_size(last_of(given, FIRST, "8"), &first, error))
+        return blame(FIRST, error);
+    if (!rondo_parse_size(last_of(given, LAST, "8G"), &last, error))
+        return blame(LAST, error);
+    if (given->values[LAST] == NULL)
+        last = MAX(first, last);
+    if (!rondo_parse_int(last_of(given, FACTOR, "2"), first == last ? 1 : 2, 1 << 20, &factor,
+                         error))
+        return blame(FACTOR, error);
+    if (first > last || first == 0)
+        return rondo_refuse(error, "-b", "a sweep starts above 0 and at most at -e (%s)",
+                            rondo_format_size(last).text);
+    for (gint64 bytes = first; bytes <= last; bytes *= MAX(factor, 2))
+        g_array_append_val(sizes, bytes);
+    return TRUE;
+}
+
+static gboolean read_question(const RondoCommand *command, const Given *given,
+                              RondoOptions *options, GError **error)
+{
+    for (int flag = 0; flag < FLAGS; flag++) {
+        if (flags[flag].option == NULL || given->values[flag] == NULL)
+            continue;
+        g_autofree char *value = flag == ALGO ? g_strjoinv(",", given->values[flag])
+                                              : g_strdup(last_of(given, (Flag)flag, NULL));
+        if (!rondo_question_set(&options->question, flags[flag].option, value, error))
+            return blame((Flag)flag, error);
+    }
+    for (char **path = given->values[SCHEDULE]; path != NULL && *path != NULL; path++)
+        if (!rondo_options_add_schedule(options, *path, error))
+            return FALSE;
+    if (given->values[SIZE] == NULL && (command->takes & RONDO_TAKES_SWEEP) == 0)
+        return TRUE;
+    options->sizes = g_array_new(FALSE, FALSE, sizeof(gint64));
+    options->as_nccl_tests = given->values[SIZE] == NULL;
+    return (options->as_nccl_tests ? read_sweep : read_size_list)(given, options->sizes, error);
+}
+
+static gboolean read_output(const Given *given, RondoOptions *options, GError **error)
+{
+    static const char *const formats[] = { "table", "json", "csv", NULL };
+    int format = rondo_name_parse(formats, "format", last_of(given, FORMAT, "table"), error);
+    if (format < 0)
+        return blame(FORMAT, error);
+    gint64 step = -1;
+    if (given->values[STEP] != NULL &&
+        !rondo_parse_int(last_of(given, STEP, NULL), 0, G_MAXINT, &step, error))
+        return blame(STEP, error);
+    options->format = (RondoFormat)format;
+    options->step = (int)step;
+    options->plot = g_strdup(last_of(given, PLOT, NULL));
+    return TRUE;
+}
+
+RondoOptions *rondo_options_parse(const RondoCommand *command, char **argv, GError **error)
+{
+    g_autoptr(RondoOptions) options = g_new0(RondoOptions, 1);
+    options->notes = rondo_notes_new();
+    options->settings = rondo_settings_new();
+    options->question = rondo_question_default();
+    options->question.schedules = g_ptr_array_new_with_free_func((GDestroyNotify)rondo_msccl_free);
+    rondo_progress_start(options);
+    g_auto(Given) given = { { NULL } };
+    if (!read_flags(command, argv, &given, options, error) ||
+        !read_output(&given, options, error) || !read_question(command, &given, options, error) ||
+        !read_machine(&given, options->settings, error))
+        return NULL;
+    return g_steal_pointer(&options);
+}
+
+void rondo_options_free(RondoOptions *options)
+{
+    rondo_progress_clear(options);
+    g_clear_pointer(&options->cluster, rondo_cluster_free);
+    g_clear_pointer(&options->sizes, g_array_unref);
+    g_ptr_array_unref(options->question.schedules);
+    rondo_settings_free(options->settings);
+    rondo_notes_free(options->notes);
+    g_strfreev(options->words);
+    g_free(options->plot);
+    g_free(options);
+}
+
+gboolean rondo_options_print(RondoOptions *options, const RondoReport *report, GError **error)
+{
+    rondo_progress_clear(options);
+    return rondo_report_print(report, options->format,
+                              options->cluster ? options->cluster->machine->settings : NULL,
+                              options->notes, error);
+}

@@ -1,0 +1,57 @@
+/* The flags that commands share, and what they come to. */
+#pragma once
+
+#include "cli/report.h"
+#include "studies/question.h"
+
+typedef enum {
+    RONDO_TAKES_MACHINE = 1, /* --topo --set --nodes --ranks */
+    RONDO_TAKES_CALL = 2,    /* --size --algo --proto --channels -d -o -r -m */
+    RONDO_TAKES_SWEEP = 4,   /* -b -e -f --schedule --engine --no-shortcuts --plot */
+    RONDO_TAKES_STEP = 8,
+} RondoTakes;
+
+typedef struct {
+    GStrv words; /* what was not a flag */
+    RondoFormat format;
+    RondoNotes *notes;
+    RondoSettings *settings;
+    RondoQuestion question;
+    GArray *sizes; /* of gint64; NULL if the command has no sweep and none was given */
+    gboolean as_nccl_tests;
+    char *plot;
+    int step; /* -1 for all */
+    RondoCluster *cluster;
+
+    gint64 started, shown; /* when the work began, and its progress was last shown */
+} RondoOptions;
+
+typedef struct {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    const char *examples;
+    RondoTakes takes;
+    gboolean (*run)(RondoOptions *options, GError **error);
+} RondoCommand;
+
+extern const RondoCommand rondo_predict_command, rondo_topo_show_command, rondo_topo_list_command,
+    rondo_schedule_show_command, rondo_schedule_check_command;
+
+/* @argv[0] is ignored. Returns: (transfer full) */
+RondoOptions *rondo_options_parse(const RondoCommand *command, char **argv, GError **error);
+void rondo_options_free(RondoOptions *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoOptions, rondo_options_free)
+
+gboolean rondo_options_add_schedule(RondoOptions *options, const char *path, GError **error);
+/* Takes the one operand for the collective, or with @or_file for a schedule's file. It may be left
+ * out where a schedule names the collective. */
+gboolean rondo_options_take_subject(RondoOptions *options, gboolean or_file, GError **error);
+gboolean rondo_options_take_nothing(const RondoOptions *options, GError **error);
+/* Fills in the cluster. A schedule's rank count stands in for --ranks. */
+gboolean rondo_options_open_cluster(RondoOptions *options, GError **error);
+gboolean rondo_options_print(RondoOptions *options, const RondoReport *report, GError **error);
+
+/* Progress on a terminal, for work that takes over a second (progress.c). */
+void rondo_progress_start(RondoOptions *options);
+void rondo_progress_clear(RondoOptions *options);

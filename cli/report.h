@@ -1,0 +1,31 @@
+/* What a command prints: lines and tables as text, the first table as CSV, or one JSON object. */
+#pragma once
+
+#include "base/notes.h"
+#include "cli/table.h"
+#include "topo_models/settings.h"
+
+typedef enum { RONDO_FORMAT_TABLE, RONDO_FORMAT_JSON, RONDO_FORMAT_CSV } RondoFormat;
+
+typedef struct RondoReport RondoReport;
+
+RondoReport *rondo_report_new(void);
+void rondo_report_free(RondoReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoReport, rondo_report_free)
+
+/* A line of the text format, which gets a leading "# ". */
+void rondo_report_line(RondoReport *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Returns: (transfer none): a table for the JSON array @key. With no @key it has one row, whose
+ * cells are members of the JSON object itself, and is not shown as text. */
+RondoTable *rondo_report_table(RondoReport *report, const char *key, const RondoColumn *columns,
+                               int count);
+#define rondo_report_add(report, key, columns)                                                     \
+    rondo_report_table(report, key, columns, G_N_ELEMENTS(columns))
+
+/* Outside JSON, warnings go to standard error, and so do assumptions beside CSV. @settings may be
+ * NULL. */
+gboolean rondo_report_print(const RondoReport *report, RondoFormat format,
+                            const RondoSettings *settings, const RondoNotes *notes, GError **error);
+gboolean rondo_print(const char *bytes, gsize length, GError **error);
+/* One line on standard error, such as "rondo: warning: ...". */
+void rondo_tell(const char *kind, const char *text);

@@ -1,0 +1,247 @@
+#include "cli/table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+typedef enum { TEXT, WHOLE, REAL, TRUTH, LIST, NOTHING, ABSENT } CellType;
+
+typedef struct {
+    CellType type;
+    char *text; /* as CSV has it; a list has blanks between its numbers */
+    double value;
+} Cell;
+
+struct RondoTable {
+    const RondoColumn *columns;
+    int count;
+    GArray *cells;
+};
+
+static void clear_cell(void *cell)
+{
+    g_free(((Cell *)cell)->text);
+}
+
+RondoTable *rondo_table_new(const RondoColumn *columns, int count)
+{
+    RondoTable *table = g_new(RondoTable, 1);
+    *table = (RondoTable){ columns, count, g_array_new(FALSE, FALSE, sizeof(Cell)) };
+    g_array_set_clear_func(table->cells, clear_cell);
+    return table;
+}
+
+void rondo_table_free(RondoTable *table)
+{
+    g_array_unref(table->cells);
+    g_free(table);
+}
+
+static void add(RondoTable *table, Cell cell)
+{
+    g_array_append_val(table->cells, cell);
+}
+
+void rondo_table_text(RondoTable *table, const char *text)
+{
+    add(table, (Cell){ TEXT, rondo_text_printable(text), 0 });
+}
+
+void rondo_table_take(RondoTable *table, char *text)
+{
+    rondo_table_text(table, text);
+    g_free(text);
+}
+
+void rondo_table_int(RondoTable *table, gint64 value)
+{
+    add(table, (Cell){ WHOLE, g_strdup_printf("%lld", (long long)value), 0 });
+}
+
+void rondo_table_real(RondoTable *table, double value)
+{
+    if (isfinite(value))
+        add(table, (Cell){ REAL, g_strdup(rondo_format_real(value).text), value });
+    else
+        rondo_table_null(table);
+}
+
+void rondo_table_truth(RondoTable *table, gboolean value)
+{
+    add(table, (Cell){ TRUTH, g_strdup(value ? "yes" : "no"), value });
+}
+
+void rondo_table_list(RondoTable *table, const int *values, int count)
+{
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(text, i > 0 ? " %d" : "%d", values[i]);
+    add(table, (Cell){ LIST, g_string_free(text, FALSE), 0 });
+}
+
+void rondo_table_null(RondoTable *table)
+{
+    add(table, (Cell){ NOTHING, g_strdup(""), 0 });
+}
+
+void rondo_table_absent(RondoTable *table)
+{
+    add(table, (Cell){ ABSENT, g_strdup(""), 0 });
+}
+
+static int rows_of(const RondoTable *table)
+{
+    g_assert(table->cells->len % (guint)table->count == 0);
+    return (int)table->cells->len / table->count;
+}
+
+static const Cell *cell_at(const RondoTable *table, int row, int column)
+{
+    return &g_array_index(table->cells, Cell, row * table->count + column);
+}
+
+static gboolean has_type(const RondoTable *table, int column, CellType least, CellType most)
+{
+    for (int row = 0; row < rows_of(table); row++)
+        if (cell_at(table, row, column)->type >= least && cell_at(table, row, column)->type <= most)
+            return TRUE;
+    return FALSE;
+}
+
+/* Rows -2 and -1 are the headings and units. */
+static char *shown(const RondoTable *table, int row, int column)
+{
+    const RondoColumn *kind = &table->columns[column];
+    if (row < 0)
+        return g_strdup(row == -2 ? kind->heading : kind->unit ? kind->unit : "");
+    const Cell *cell = cell_at(table, row, column);
+    if (cell->type == REAL && kind->decimals > 0)
+        return g_strdup_printf("%.*f", kind->decimals, cell->value);
+    return g_strdup(*cell->text == '\0' && cell->type != ABSENT ? "-" : cell->text);
+}
+
+void rondo_table_write_text(const RondoTable *table, GString *out)
+{
+    g_autofree int *widths = g_new0(int, table->count); /* negative for text, which is set left */
+    gboolean any_unit = FALSE;
+    for (int column = 0; column < table->count; column++) {
+        if (table->columns[column].heading == NULL || !has_type(table, column, TEXT, NOTHING))
+            continue;
+        any_unit |= table->columns[column].unit != NULL;
+        for (int row = -2; row < rows_of(table); row++) {
+            g_autofree char *text = shown(table, row, column);
+            widths[column] = MAX(widths[column], (int)g_utf8_strlen(text, -1));
+        }
+        widths[column] *= has_type(table, column, WHOLE, REAL) ? 1 : -1;
+    }
+    for (int row = -2; row < rows_of(table); row += 1 + (row == -2 && !any_unit)) {
+        for (int column = 0; column < table->count; column++) {
+            if (widths[column] == 0)
+                continue;
+            g_autofree char *text = shown(table, row, column);
+            int padding = ABS(widths[column]) - (int)g_utf8_strlen(text, -1);
+            g_string_append_printf(out, "  %*s%s%*s", widths[column] > 0 ? padding : 0, "", text,
+                                   widths[column] < 0 ? padding : 0, "");
+        }
+        while (out->len > 0 && out->str[out->len - 1] == ' ')
+            g_string_truncate(out, out->len - 1);
+        g_string_append_c(out, '\n');
+    }
+}
+
+/* An apostrophe keeps a spreadsheet from taking text for a formula. */
+static void append_csv(GString *out, const Cell *cell)
+{
+    gboolean formula =
+        cell->type == TEXT && *cell->text != '\0' && strchr("=+-@", *cell->text) != NULL;
+    gboolean quoted = strpbrk(cell->text, ",\"") != NULL;
+    g_string_append_printf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    for (const char *at = cell->text; *at != '\0'; at++)
+        g_string_append_len(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    g_string_append(out, quoted ? "\"" : "");
+}
+
+void rondo_table_write_csv(const RondoTable *table, GString *out)
+{
+    for (int row = -1; row < rows_of(table); row++) {
+        const char *separator = "";
+        for (int column = 0; column < table->count; column++) {
+            if (table->columns[column].key == NULL)
+                continue;
+            g_autofree char *heading = g_strdelimit(g_strdup(table->columns[column].key), ".", '_');
+            append_csv(g_string_append(out, separator),
+                       row < 0 ? &(Cell){ TEXT, heading, 0 } : cell_at(table, row, column));
+            separator = ",";
+        }
+        g_string_append_c(out, '\n');
+    }
+}
+
+void rondo_json_string(yajl_gen json, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    yajl_gen_string(json, (const unsigned char *)valid, strlen(valid));
+}
+
+static void write_json_cell(const Cell *cell, yajl_gen json)
+{
+    if (cell->type == TEXT) {
+        rondo_json_string(json, cell->text);
+    } else if (cell->type == TRUTH) {
+        yajl_gen_bool(json, cell->value != 0);
+    } else if (cell->type == NOTHING) {
+        yajl_gen_null(json);
+    } else if (cell->type == LIST) {
+        g_auto(GStrv) numbers = rondo_text_words(cell->text, " ");
+        yajl_gen_array_open(json);
+        for (char **number = numbers; *number != NULL; number++)
+            yajl_gen_number(json, *number, strlen(*number));
+        yajl_gen_array_close(json);
+    } else {
+        yajl_gen_number(json, cell->text, strlen(cell->text));
+    }
+}
+
+static void write_members(const RondoTable *table, int row, yajl_gen json)
+{
+    g_autofree char *open = NULL; /* the inner object that is being written */
+    for (int column = 0; column < table->count; column++) {
+        const char *key = table->columns[column].key;
+        if (key == NULL || cell_at(table, row, column)->type == ABSENT)
+            continue;
+        const char *dot = strchr(key, '.');
+        g_autofree char *object = dot != NULL ? g_strndup(key, (gsize)(dot - key)) : NULL;
+        if (g_strcmp0(object, open) != 0) {
+            if (open != NULL)
+                yajl_gen_map_close(json);
+            if (object != NULL) {
+                rondo_json_string(json, object);
+                yajl_gen_map_open(json);
+            }
+            g_free(open);
+            open = g_steal_pointer(&object);
+        }
+        rondo_json_string(json, dot != NULL ? dot + 1 : key);
+        write_json_cell(cell_at(table, row, column), json);
+    }
+    if (open != NULL)
+        yajl_gen_map_close(json);
+}
+
+void rondo_table_write_members(const RondoTable *table, yajl_gen json)
+{
+    write_members(table, 0, json);
+}
+
+void rondo_table_write_json(const RondoTable *table, yajl_gen json)
+{
+    yajl_gen_array_open(json);
+    for (int row = 0; row < rows_of(table); row++) {
+        yajl_gen_map_open(json);
+        write_members(table, row, json);
+        yajl_gen_map_close(json);
+    }
+    yajl_gen_array_close(json);
+}

@@ -1,0 +1,28 @@
+/* A machine with NCCL's plans for it: everything that a prediction needs and no call changes. */
+#pragma once
+
+#include "planner/planner.h"
+
+typedef struct {
+    RondoMachine *machine;
+    RondoGroups *groups;
+    GHashTable *layouts;
+    GPtrArray *planners; /* by group */
+    GQueue laid;         /* of RondoLaid: the schedules last used, most recent first */
+} RondoCluster;
+
+/* Returns: (transfer full) */
+RondoCluster *rondo_cluster_new(const RondoSettings *settings, RondoNotes *notes, GError **error);
+void rondo_cluster_free(RondoCluster *cluster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoCluster, rondo_cluster_free)
+
+/* Results speak of the first communicator; any others have as many ranks. */
+static inline const RondoPlanner *rondo_cluster_planner(const RondoCluster *cluster)
+{
+    return cluster->planners->pdata[0];
+}
+
+static inline int rondo_cluster_ranks(const RondoCluster *cluster)
+{
+    return rondo_cluster_planner(cluster)->plan->ranks;
+}

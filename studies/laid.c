@@ -1,0 +1,161 @@
+#include "studies/laid.h"
+
+#include "base/error.h"
+
+/* Bytes of memory for each lane or connection with an engine's state, and for each move of a model.
+ */
+enum { BULK_BYTES = 500, MOVE_BYTES = 220 };
+#define KEPT_BYTES 256e6
+
+RondoCuts *rondo_cuts_new(const RondoCluster *cluster, const RondoCall *call,
+                          const RondoMethod *method, GError **error)
+{
+    g_autoptr(RondoCuts) cuts = g_new(RondoCuts, 1);
+    *cuts = (RondoCuts){ g_array_new(FALSE, FALSE, sizeof(RondoRequest)),
+                         g_ptr_array_new_with_free_func((GDestroyNotify)rondo_cutting_free),
+                         method->user };
+    for (guint i = 0; i < cluster->planners->len; i++) {
+        const RondoPlanner *planner = cluster->planners->pdata[i];
+        RondoRequest request = {
+            planner->plan, *call, RONDO_ALGO_AUTO, method->forced.proto, 0, 0
+        };
+        if (method->user == NULL &&
+            !rondo_planner_choose(planner, call, method->forced, &request, error))
+            return NULL;
+        if (method->user != NULL && request.proto == RONDO_PROTO_AUTO)
+            request.proto = method->user->proto;
+        g_array_append_val(cuts->requests, request);
+        g_ptr_array_add(cuts->cuttings,
+                        method->user != NULL
+                            ? rondo_msccl_cut(method->user, planner->plan, call, request.proto)
+                            : rondo_cutting_new(&request));
+    }
+    return g_steal_pointer(&cuts);
+}
+
+void rondo_cuts_free(RondoCuts *cuts)
+{
+    g_array_unref(cuts->requests);
+    g_ptr_array_unref(cuts->cuttings);
+    g_free(cuts);
+}
+
+void rondo_laid_free(RondoLaid *laid)
+{
+    g_clear_pointer(&laid->model, rondo_model_free);
+    g_clear_pointer(&laid->wiring, rondo_wiring_free);
+    g_ptr_array_unref(laid->schedules);
+    g_bytes_unref(laid->key);
+    g_free(laid);
+}
+
+static const RondoRequest *request_at(const RondoCuts *cuts, guint group)
+{
+    return &g_array_index(cuts->requests, RondoRequest, group);
+}
+
+/* All that the programs depend on. */
+static GBytes *key_of(const RondoCuts *cuts, gboolean fold)
+{
+    GByteArray *key = g_byte_array_new();
+    for (guint i = 0; i < cuts->requests->len; i++) {
+        const RondoRequest *request = request_at(cuts, i);
+        const RondoCutting *cutting = cuts->cuttings->pdata[i];
+        const gint64 fields[] = { (gint64)GPOINTER_TO_SIZE(cuts->user),
+                                  request->algo,
+                                  request->call.collective,
+                                  request->call.root,
+                                  cutting->channels,
+                                  cutting->variant,
+                                  fold };
+        g_byte_array_append(key, (const guint8 *)fields, sizeof fields);
+    }
+    return g_byte_array_free_to_bytes(key);
+}
+
+/* Groups share links, so they fold together or not at all. */
+static gboolean fold_alike(const RondoCuts *cuts)
+{
+    for (guint i = 1; i < cuts->requests->len; i++)
+        if (request_at(cuts, i)->algo != request_at(cuts, 0)->algo ||
+            request_at(cuts, i)->plan->period != request_at(cuts, 0)->plan->period)
+            return FALSE;
+    return TRUE;
+}
+
+static void make_room(RondoCluster *cluster, double wanted)
+{
+    for (const GList *at = cluster->laid.head; at != NULL; at = at->next)
+        wanted += ((const RondoLaid *)at->data)->bytes;
+    while (cluster->laid.length > 0 && (wanted > KEPT_BYTES || cluster->laid.length >= 256)) {
+        RondoLaid *oldest = g_queue_pop_tail(&cluster->laid);
+        wanted -= oldest->bytes;
+        rondo_laid_free(oldest);
+    }
+}
+
+RondoLaid *rondo_laid_for(RondoCluster *cluster, const RondoCuts *cuts, gboolean fold,
+                          GError **error)
+{
+    fold = fold && fold_alike(cuts);
+    g_autoptr(GBytes) key = key_of(cuts, fold);
+    for (GList *at = cluster->laid.head; at != NULL; at = at->next) {
+        if (g_bytes_equal(((RondoLaid *)at->data)->key, key)) {
+            g_queue_unlink(&cluster->laid, at);
+            g_queue_push_head_link(&cluster->laid, at);
+            return at->data;
+        }
+    }
+    double bytes = 0;
+    for (guint i = 0; i < cuts->requests->len; i++)
+        bytes += BULK_BYTES *
+                 (cuts->user != NULL
+                      ? 2.0 * rondo_schedule_lanes(cuts->user->schedule)
+                      : rondo_schedule_bulk(request_at(cuts, i), cuts->cuttings->pdata[i], fold));
+    if (!rondo_require_memory(bytes, "this schedule", error))
+        return NULL;
+    make_room(cluster, bytes);
+
+    RondoLaid *laid = g_new0(RondoLaid, 1);
+    laid->key = g_steal_pointer(&key);
+    laid->bytes = bytes;
+    laid->schedules = g_ptr_array_new_with_free_func(
+        cuts->user != NULL ? NULL : (GDestroyNotify)rondo_schedule_free);
+    for (guint i = 0; i < cuts->requests->len; i++)
+        g_ptr_array_add(laid->schedules, cuts->user != NULL
+                                             ? cuts->user->schedule
+                                             : rondo_schedule_new(request_at(cuts, i),
+                                                                  cuts->cuttings->pdata[i], fold));
+    g_queue_push_head(&cluster->laid, laid);
+    return laid;
+}
+
+gboolean rondo_laid_wire(RondoLaid *laid, const RondoCluster *cluster, GError **error)
+{
+    if (laid->wiring == NULL)
+        laid->wiring = rondo_wiring_new((const RondoGroup *const *)cluster->groups->groups->pdata,
+                                        (const RondoSchedule *const *)laid->schedules->pdata,
+                                        (int)laid->schedules->len, error);
+    return laid->wiring != NULL;
+}
+
+gboolean rondo_laid_model(RondoLaid *laid, GError **error)
+{
+    if (laid->model != NULL)
+        return TRUE;
+    double bytes = laid->bytes + MOVE_BYTES * rondo_model_moves(laid->wiring);
+    if (!rondo_require_memory(bytes, "the model of this schedule", error))
+        return FALSE;
+    laid->bytes = bytes;
+    laid->model = rondo_model_new(laid->wiring);
+    return TRUE;
+}
+
+double rondo_laid_slices(const RondoLaid *laid, const RondoCuts *cuts)
+{
+    double slices = 0;
+    for (guint i = 0; i < laid->schedules->len; i++)
+        slices += rondo_schedule_slices(laid->schedules->pdata[i],
+                                        &((const RondoCutting *)cuts->cuttings->pdata[i])->cut);
+    return slices;
+}

@@ -1,0 +1,43 @@
+/* One call cut for each of a cluster's communicators, and the schedules that run it, laid on the
+ * machine. Those serve many sizes, so the cluster keeps the last few. */
+#pragma once
+
+#include "schedule/msccl.h"
+#include "sim/model.h"
+#include "studies/cluster.h"
+
+/* How to run a call: as NCCL would but for what is forced, or by a user's schedule. */
+typedef struct {
+    RondoForced forced;
+    const RondoMsccl *user;
+} RondoMethod;
+
+typedef struct {
+    GArray *requests;    /* of RondoRequest, by group */
+    GPtrArray *cuttings; /* by group */
+    const RondoMsccl *user;
+} RondoCuts;
+
+RondoCuts *rondo_cuts_new(const RondoCluster *cluster, const RondoCall *call,
+                          const RondoMethod *method, GError **error);
+void rondo_cuts_free(RondoCuts *cuts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoCuts, rondo_cuts_free)
+
+typedef struct {
+    GBytes *key;
+    GPtrArray *schedules; /* by group */
+    RondoWiring *wiring;  /* these two are made on first use */
+    RondoModel *model;
+    double bytes; /* of memory, roughly */
+} RondoLaid;
+
+void rondo_laid_free(RondoLaid *laid);
+
+/* With @fold, symmetric schedules keep only one period of their ranks.
+ * Returns: (transfer none): valid until the next call on @cluster. */
+RondoLaid *rondo_laid_for(RondoCluster *cluster, const RondoCuts *cuts, gboolean fold,
+                          GError **error);
+gboolean rondo_laid_wire(RondoLaid *laid, const RondoCluster *cluster, GError **error);
+gboolean rondo_laid_model(RondoLaid *laid, GError **error);
+/* About how many slices one launch has. */
+double rondo_laid_slices(const RondoLaid *laid, const RondoCuts *cuts);

@@ -1,0 +1,256 @@
+#include "studies/sweep.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "studies/prove.h"
+
+#define AUTO_SECONDS 0.2
+#define LONG_SECONDS 60
+/* The event engine need not look at what the model finds this much slower than another. */
+#define HOPELESS 1.3
+
+typedef struct {
+    RondoCluster *cluster;
+    const RondoQuestion *question;
+    RondoNotes *notes;
+    RondoEngine engine;
+    RondoEventsOptions options;
+    double done, step; /* shares of the sweep: before the current point, and in it */
+} Sweep;
+
+typedef struct {
+    RondoCall call;
+    RondoMethod method;
+    double cost;
+} Point;
+
+static void report(double done, void *data)
+{
+    const Sweep *sweep = data;
+    if (sweep->question->progress != NULL)
+        sweep->question->progress(sweep->done + done * sweep->step, sweep->question->callback_data);
+}
+
+/* Returns: how many of @candidates it filled: what NCCL could be told to run, where that is safe.
+ */
+static int list_candidates(const Sweep *sweep, const Point *point, RondoMethod *candidates)
+{
+    const RondoPlanner *planner = rondo_cluster_planner(sweep->cluster);
+    RondoForced forced = point->method.forced;
+    gboolean best = forced.algo == RONDO_ALGO_BEST;
+    RondoCollective collective = point->call.collective;
+    int count = 0;
+    if (point->method.user != NULL || (best && collective >= RONDO_TUNED_COLLECTIVES))
+        return 0;
+    /* NCCL has no opinion on the protocol of an algorithm that it lacks. */
+    if (!best && (forced.algo == RONDO_ALGO_AUTO || rondo_nccl_has(forced.algo, collective) ||
+                  forced.proto != RONDO_PROTO_AUTO))
+        return 0;
+    for (RondoAlgo algo = 0; algo < RONDO_ALGOS; algo++) {
+        for (RondoProto proto = 0;
+             proto < RONDO_PROTOS &&
+             (best ? rondo_planner_offers(planner, &point->call, algo) : algo == forced.algo);
+             proto++) {
+            gboolean allowed = forced.proto == RONDO_PROTO_AUTO
+                                   ? rondo_planner_allows(planner, collective, algo, proto)
+                                   : proto == forced.proto && rondo_algo_has_proto(algo, proto);
+            if (allowed && (proto != RONDO_LL128 || rondo_planner_trusts_ll128(planner, algo)))
+                candidates[count++] = (RondoMethod){ { algo, proto, forced.channels }, NULL };
+        }
+    }
+    return count;
+}
+
+/* Replaces @fastest, unless that has no time yet or none of @candidates beats it. */
+static gboolean find_fastest(Sweep *sweep, const RondoCall *call, const RondoMethod *candidates,
+                             int count, gboolean *found, RondoPrediction *fastest, GError **error)
+{
+    RondoPrediction predictions[RONDO_ALGOS * RONDO_PROTOS];
+    double least_us = G_MAXDOUBLE;
+    for (int i = 0; i < count; i++) {
+        if (!rondo_predict_call(sweep->cluster, call, &candidates[i], RONDO_ENGINE_MODEL,
+                                &sweep->options, &predictions[i], error))
+            return FALSE;
+        least_us = MIN(least_us, predictions[i].timing.time_us);
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        if (predictions[i].timing.time_us > HOPELESS * least_us)
+            continue;
+        if (sweep->engine == RONDO_ENGINE_EVENTS &&
+            !rondo_predict_call(sweep->cluster, call, &candidates[i], sweep->engine,
+                                &sweep->options, &predictions[i], error))
+            return FALSE;
+        if (!*found || predictions[i].timing.time_us < fastest->timing.time_us)
+            *fastest = predictions[i];
+        *found = TRUE;
+    }
+    return TRUE;
+}
+
+static RondoMethod plain_method(const Point *point)
+{
+    RondoMethod method = point->method;
+    if (method.forced.algo == RONDO_ALGO_BEST)
+        method.forced.algo = RONDO_ALGO_AUTO;
+    return method;
+}
+
+static gboolean answer(Sweep *sweep, const Point *point, RondoRow *row, GError **error)
+{
+    RondoMethod candidates[RONDO_ALGOS * RONDO_PROTOS];
+    int count = list_candidates(sweep, point, candidates);
+    RondoMethod plain = plain_method(point);
+    row->best = point->method.forced.algo == RONDO_ALGO_BEST;
+    gboolean found = row->best || count == 0;
+    if (found && !rondo_predict_call(sweep->cluster, &point->call, &plain, sweep->engine,
+                                     &sweep->options, &row->prediction, error))
+        return FALSE;
+    row->nccl = row->prediction;
+    return find_fastest(sweep, &point->call, candidates, count, &found, &row->prediction, error);
+}
+
+static void warn_of_forced(const Sweep *sweep, const Point *point,
+                           const RondoPrediction *prediction)
+{
+    const RondoPlanner *planner = rondo_cluster_planner(sweep->cluster);
+    const RondoMsccl *user = point->method.user;
+    RondoCollective collective = point->call.collective;
+    if (prediction->proto == RONDO_LL128 && !rondo_planner_trusts_ll128(planner, prediction->algo))
+        rondo_warn(sweep->notes,
+                   "NCCL does not hold LL128 safe on these paths: forcing it can corrupt data");
+    if (user == NULL && rondo_nccl_has(prediction->algo, collective) &&
+        !rondo_planner_offers(planner, &point->call, prediction->algo))
+        rondo_warn(
+            sweep->notes,
+            "NCCL could not run %s with this version, data type, operator, job and variables",
+            prediction->algo_name);
+    if (user != NULL && (prediction->size_bytes < user->least_bytes ||
+                         (user->most_bytes > 0 && prediction->size_bytes > user->most_bytes)))
+        rondo_warn(
+            sweep->notes, "%s: MSCCL would use it only from %s to %s (minBytes, maxBytes)",
+            user->file, rondo_format_size(user->least_bytes).text,
+            rondo_format_size(user->most_bytes > 0 ? user->most_bytes : RONDO_MAX_MESSAGE_BYTES)
+                .text);
+    if (user != NULL && point->method.forced.channels > 0)
+        rondo_warn(sweep->notes, "%s: --channels has no effect on a schedule, which names its own",
+                   user->file);
+    if (collective == RONDO_CUSTOM)
+        rondo_warn(sweep->notes,
+                   "a custom collective is checked for deadlock only, and its busbw is its algbw");
+    if (point->method.forced.algo == RONDO_ALGO_BEST && collective >= RONDO_TUNED_COLLECTIVES)
+        rondo_warn(sweep->notes,
+                   "NCCL has only direct for %s; name others in a list for --algo to compare them",
+                   rondo_collective_names[collective]);
+}
+
+/* Also proves users' schedules; at one element too, where unequal messages cannot hide in slices.
+ */
+static gboolean prepare(const Sweep *sweep, const Point *point, gboolean first_size, GError **error)
+{
+    const RondoMsccl *user = point->method.user;
+    if (user == NULL)
+        return TRUE;
+    const RondoPlan *plan = rondo_cluster_planner(sweep->cluster)->plan;
+    RondoProto proto =
+        point->method.forced.proto == RONDO_PROTO_AUTO ? user->proto : point->method.forced.proto;
+    RondoCall least = point->call;
+    least.count = 1;
+    return (!first_size || rondo_prove_user(user, plan, &least, proto, error)) &&
+           rondo_prove_user(user, plan, &point->call, proto, error);
+}
+
+/* Prices the points, from the last, until the answer is known to be the model. */
+static gboolean choose_engine(Sweep *sweep, GArray *points, GError **error)
+{
+    const RondoQuestion *question = sweep->question;
+    sweep->engine = question->engine == RONDO_ENGINE_AUTO && question->no_shortcuts
+                        ? RONDO_ENGINE_EVENTS
+                        : question->engine;
+    if (sweep->engine == RONDO_ENGINE_MODEL && question->no_shortcuts)
+        rondo_warn(sweep->notes, "--no-shortcuts has no effect on the model; use --engine events");
+    double seconds = 0;
+    for (guint i = points->len; i-- > 0 && sweep->engine != RONDO_ENGINE_MODEL;) {
+        Point *point = &g_array_index(points, Point, i);
+        RondoMethod plain = plain_method(point);
+        if (!rondo_predict_cost(sweep->cluster, &point->call, &plain, question->no_shortcuts,
+                                &point->cost, error))
+            return FALSE;
+        seconds += point->cost * (point->method.forced.algo == RONDO_ALGO_BEST ? 4 : 1);
+        if (sweep->engine == RONDO_ENGINE_AUTO && seconds > AUTO_SECONDS)
+            sweep->engine = RONDO_ENGINE_MODEL;
+    }
+    if (sweep->engine == RONDO_ENGINE_AUTO)
+        sweep->engine = RONDO_ENGINE_EVENTS;
+    if (sweep->engine == RONDO_ENGINE_EVENTS && seconds > LONG_SECONDS &&
+        question->announce != NULL) {
+        g_autofree char *text =
+            g_strdup_printf("this will take the event engine about %lld minutes; --engine model "
+                            "answers at once",
+                            (long long)(seconds / 60 + 0.5));
+        question->announce(text, question->callback_data);
+    }
+    return TRUE;
+}
+
+GArray *rondo_sweep(RondoCluster *cluster, const RondoQuestion *question, const GArray *sizes,
+                    gboolean as_nccl_tests, RondoNotes *notes, GError **error)
+{
+    if (question->call.root == RONDO_EVERY_ROOT) {
+        (void)rondo_refuse(error, NULL, "a prediction takes one root, not -1");
+        return NULL;
+    }
+    if (!rondo_question_fits(question, cluster, error))
+        return NULL;
+    Sweep sweep = { cluster, question, notes,
+                    .options = { question->no_shortcuts, report, &sweep } };
+    g_autoptr(GArray) methods = rondo_question_methods(question);
+    g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(Point));
+    for (guint i = 0; i < sizes->len * methods->len; i++) {
+        Point point = { .method = g_array_index(methods, RondoMethod, i % methods->len) };
+        point.call =
+            rondo_question_call(question, &point.method, rondo_cluster_ranks(cluster),
+                                g_array_index(sizes, gint64, i / methods->len), as_nccl_tests);
+        if (!prepare(&sweep, &point, i < methods->len, error))
+            return NULL;
+        g_array_append_val(points, point);
+    }
+    if (!choose_engine(&sweep, points, error))
+        return NULL;
+
+    double total = 0;
+    for (guint i = 0; i < points->len; i++) {
+        Point *point = &g_array_index(points, Point, i);
+        point->cost = sweep.engine == RONDO_ENGINE_EVENTS ? point->cost + 1e-6 : 1;
+        total += point->cost;
+    }
+    g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, sizeof(RondoRow));
+    g_array_set_size(rows, points->len);
+    for (guint turn = 0; turn < points->len; turn++) { /* method by method, to reuse what is laid */
+        guint i = turn % sizes->len * methods->len + turn / sizes->len;
+        const Point *point = &g_array_index(points, Point, i);
+        RondoRow *row = &g_array_index(rows, RondoRow, i);
+        row->method = (int)(i % methods->len);
+        sweep.step = point->cost / total;
+        if (!answer(&sweep, point, row, error))
+            return NULL;
+        warn_of_forced(&sweep, point, &row->prediction);
+        report(1, &sweep);
+        sweep.done += sweep.step;
+    }
+    return g_steal_pointer(&rows);
+}
+
+char *rondo_row_setting(const RondoRow *row, const RondoCluster *cluster)
+{
+    const RondoPrediction *best = &row->prediction;
+    if (best->algo == row->nccl.algo && best->proto == row->nccl.proto)
+        return g_strdup("");
+    /* Naming the collective leaves the others their algorithms. */
+    gboolean scoped = rondo_nccl_since(&cluster->machine->nccl, 24);
+    g_autofree char *scope =
+        scoped ? g_strconcat(rondo_collective_names[best->call.collective], ":", NULL)
+               : g_strdup("");
+    return g_strdup_printf("NCCL_ALGO=%s%s NCCL_PROTO=%s%s", scope,
+                           rondo_nccl_algo_names[best->algo], scope,
+                           rondo_nccl_proto_names[best->proto]);
+}
