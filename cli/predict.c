@@ -91,7 +91,7 @@ static char *describe(const RondoOptions *options)
 
 static void add_point(GArray *points, const char *curve, const RondoPrediction *p)
 {
-    RondoPlotPoint point = { curve,         p->algo_name,      rondo_proto_names[p->proto],
+    RondoPlotPoint point = { curve,         p->algo_name,      rondo_nccl_proto_names[p->proto],
                              p->size_bytes, p->timing.time_us, p->busbw_gbs };
     g_array_append_val(points, point);
 }

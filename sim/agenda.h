@@ -6,7 +6,8 @@
 
 #include "sim/heap.h"
 
-#define RONDO_AGENDA_RECENT 64
+#define RONDO_AGENDA_BITS 10
+#define RONDO_AGENDA_RECENT (1 << RONDO_AGENDA_BITS)
 
 typedef struct {
     int event;
@@ -40,7 +41,7 @@ static inline void rondo_agenda_clear(RondoAgenda *agenda)
 
 static inline guint rondo_agenda_hash(gint64 at)
 {
-    return (guint)(((guint64)at * 0x9e3779b97f4a7c15ULL) >> 58);
+    return (guint)(((guint64)at * 0x9e3779b97f4a7c15ULL) >> (64 - RONDO_AGENDA_BITS));
 }
 
 static inline void rondo_agenda_add(RondoAgenda *agenda, gint64 at, int event)

@@ -6,7 +6,7 @@
 
 typedef struct {
     gint64 at;
-    int what; /* breaks ties, so that the order never depends on how the heap is arranged */
+    int what;
 } RondoHeapEntry;
 
 typedef struct {
@@ -14,9 +14,11 @@ typedef struct {
     int count, room;
 } RondoHeap;
 
-static inline gboolean rondo_heap_before(RondoHeapEntry a, RondoHeapEntry b)
+static inline void rondo_heap_lift(RondoHeapEntry *entries, gsize hole, RondoHeapEntry entry)
 {
-    return (a.at < b.at) | ((a.at == b.at) & (a.what < b.what));
+    for (; hole > 0 && entry.at < entries[(hole - 1) / 2].at; hole = (hole - 1) / 2)
+        entries[hole] = entries[(hole - 1) / 2];
+    entries[hole] = entry;
 }
 
 static inline void rondo_heap_push(RondoHeap *heap, gint64 at, int what)
@@ -25,27 +27,21 @@ static inline void rondo_heap_push(RondoHeap *heap, gint64 at, int what)
         heap->room = MAX(4, 2 * heap->room);
         heap->entries = g_renew(RondoHeapEntry, heap->entries, heap->room);
     }
-    RondoHeapEntry entry = { at, what };
-    int hole = heap->count++;
-    for (; hole > 0 && rondo_heap_before(entry, heap->entries[(hole - 1) / 2]);
-         hole = (hole - 1) / 2)
-        heap->entries[hole] = heap->entries[(hole - 1) / 2];
-    heap->entries[hole] = entry;
+    rondo_heap_lift(heap->entries, (gsize)heap->count++, (RondoHeapEntry){ at, what });
 }
 
+/* The hole sinks all the way, with no branch to mispredict; the last entry rarely rises far. */
 static inline RondoHeapEntry rondo_heap_pop(RondoHeap *heap)
 {
     RondoHeapEntry *entries = heap->entries;
     RondoHeapEntry top = entries[0];
-    RondoHeapEntry last = entries[--heap->count];
-    int hole = 0;
-    for (int child = 1; child < heap->count; child = 2 * hole + 1) {
-        child += rondo_heap_before(entries[child + 1], entries[child]);
-        if (!rondo_heap_before(entries[child], last))
-            break;
+    gsize count = (gsize)--heap->count;
+    gsize hole = 0;
+    for (gsize child = 1; child < count; child = 2 * hole + 1) {
+        child += entries[child + 1].at < entries[child].at;
         entries[hole] = entries[child];
         hole = child;
     }
-    entries[hole] = last;
+    rondo_heap_lift(entries, hole, entries[count]);
     return top;
 }

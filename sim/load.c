@@ -194,11 +194,11 @@ RondoBottleneck rondo_load_bottleneck(const RondoJob *job, const RondoLoad *load
                  load->connection[id].bytes, period_us);
 
     /* A lane that is busy with fixed costs is waiting on latency, not copying. */
+    const double *copy = job->prices.copy_us_per_byte[job->cuts[0].wire[0].proto];
     int lane = busiest(load->lane_us, wiring->lanes);
-    gboolean mostly_fixed =
-        found.limit == RONDO_LIMIT_COPY && lane >= 0 && found.busy_us == load->lane_us[lane] &&
-        load->lane_bytes[lane] * job->prices.copy_us_per_byte[job->cuts[0].wire[0].proto][1] <
-            found.busy_us / 2;
+    gboolean mostly_fixed = found.limit == RONDO_LIMIT_COPY && lane >= 0 &&
+                            found.busy_us == load->lane_us[lane] &&
+                            load->lane_bytes[lane] * MAX(copy[0], copy[1]) < found.busy_us / 2;
     gboolean by_host = period_us > 0 && job->issue_us >= 0.9 * period_us;
     if (!by_host && !mostly_fixed && found.busy_us >= period_us / 2 && found.busy_us > 0)
         return found;

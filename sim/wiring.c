@@ -46,7 +46,8 @@ static void use_link(Builder *b, RondoLink link)
 {
     int index = rondo_number_of(b->known, (guint64)link.host << 32 | link.id);
     if (index == (int)b->wiring->links->len)
-        g_array_append_vals(b->wiring->links, &(RondoWiredLink){ link, 0 }, 1);
+        g_array_append_vals(b->wiring->links, &(RondoWiredLink){ link, 1e-3 / link.usable_gbs, 0 },
+                            1);
     rondo_wiring_link(b->wiring, index)->users++;
     g_array_append_val(b->wiring->uses, index);
 }

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     RondoLink link;
+    double us_per_byte;
     int users;
 } RondoWiredLink;
 

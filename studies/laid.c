@@ -2,9 +2,8 @@
 
 #include "base/error.h"
 
-/* Bytes of memory for each lane or connection with an engine's state, and for each move of a model.
- */
-enum { BULK_BYTES = 500, MOVE_BYTES = 220 };
+/* Bytes of memory for each lane or connection, with an engine's state. */
+#define BULK_BYTES 500
 #define KEPT_BYTES 256e6
 
 RondoCuts *rondo_cuts_new(const RondoCluster *cluster, const RondoCall *call,
@@ -42,7 +41,6 @@ void rondo_cuts_free(RondoCuts *cuts)
 
 void rondo_laid_free(RondoLaid *laid)
 {
-    g_clear_pointer(&laid->model, rondo_model_free);
     g_clear_pointer(&laid->wiring, rondo_wiring_free);
     g_ptr_array_unref(laid->schedules);
     g_bytes_unref(laid->key);
@@ -137,18 +135,6 @@ gboolean rondo_laid_wire(RondoLaid *laid, const RondoCluster *cluster, GError **
                                         (const RondoSchedule *const *)laid->schedules->pdata,
                                         (int)laid->schedules->len, error);
     return laid->wiring != NULL;
-}
-
-gboolean rondo_laid_model(RondoLaid *laid, GError **error)
-{
-    if (laid->model != NULL)
-        return TRUE;
-    double bytes = laid->bytes + MOVE_BYTES * rondo_model_moves(laid->wiring);
-    if (!rondo_require_memory(bytes, "the model of this schedule", error))
-        return FALSE;
-    laid->bytes = bytes;
-    laid->model = rondo_model_new(laid->wiring);
-    return TRUE;
 }
 
 double rondo_laid_slices(const RondoLaid *laid, const RondoCuts *cuts)

@@ -26,9 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoCuts, rondo_cuts_free)
 typedef struct {
     GBytes *key;
     GPtrArray *schedules; /* by group */
-    RondoWiring *wiring;  /* these two are made on first use */
-    RondoModel *model;
-    double bytes; /* of memory, roughly */
+    RondoWiring *wiring;  /* made on first use */
+    double bytes;         /* of memory, roughly */
 } RondoLaid;
 
 void rondo_laid_free(RondoLaid *laid);
@@ -38,6 +37,5 @@ void rondo_laid_free(RondoLaid *laid);
 RondoLaid *rondo_laid_for(RondoCluster *cluster, const RondoCuts *cuts, gboolean fold,
                           GError **error);
 gboolean rondo_laid_wire(RondoLaid *laid, const RondoCluster *cluster, GError **error);
-gboolean rondo_laid_model(RondoLaid *laid, GError **error);
 /* About how many slices one launch has. */
 double rondo_laid_slices(const RondoLaid *laid, const RondoCuts *cuts);

@@ -23,8 +23,6 @@ gboolean rondo_predict_call(RondoCluster *cluster, const RondoCall *call, const 
     const RondoCutting *cutting = cuts->cuttings->pdata[0];
     gboolean by_model =
         engine == RONDO_ENGINE_MODEL && cutting->channels > 0; /* else nothing runs */
-    if (by_model && !rondo_laid_model(laid, error))
-        return FALSE;
 
     g_autoptr(RondoJob) job =
         rondo_job_new(laid->wiring, (const RondoCutting *const *)cuts->cuttings->pdata);
@@ -40,7 +38,7 @@ gboolean rondo_predict_call(RondoCluster *cluster, const RondoCall *call, const 
                            (RondoProto)cutting->cut.wire[1].proto,
                            channels_in_use(laid->schedules->pdata[0], cutting),
                            engine,
-                           .timing = by_model ? rondo_model_time(laid->model, job, load)
+                           .timing = by_model ? rondo_model_time(job, load)
                                               : rondo_events_time(job, load, options) };
     double time_us = prediction->timing.time_us;
     prediction->algbw_gbs = time_us > 0 ? (double)prediction->size_bytes / time_us * 1e-3 : 0;

@@ -1,0 +1,400 @@
+#include "sim/one_loop.h"
+
+#include <string.h>
+
+#include "sim/agenda.h"
+
+/* One move of one lane. */
+typedef struct {
+    double slices, first_share, wire_bytes;
+    int proto;
+    double sealed, end; /* of its first slice, and of its last */
+} Move;
+
+typedef struct {
+    Move move;
+    const RondoWiredConnection *connection;
+    double launch;
+    double proxy_first, proxy_last; /* when the proxies are through with those slices */
+    double head, last_head; /* when the receiver may start on its first slice, and on its last */
+    double last_byte;
+    int next; /* in its connection, or among the spare ones */
+} Message;
+
+typedef struct {
+    int head, tail;
+    gboolean awaited;
+} Queue;
+
+typedef struct {
+    const RondoPart *part;
+    const RondoLane *lane;
+    const RondoStep *step, *end;
+    const int *ids;
+    int repeat, round, checked;
+    int moves;             /* since the start */
+    double time, last_end; /* what it waits for, as far as is known; its last move's end */
+    Move move;
+    double in_block;
+    int waiters, next_waiter; /* lanes, or -1 */
+} Walker;
+
+typedef struct {
+    double free_at;
+    double backlog_at; /* the same, before the edges that start now */
+    gint64 batch;
+} Resource;
+
+typedef struct {
+    const RondoJob *job;
+    const RondoOneLoop *what;
+    double *end_us;
+    RondoAgenda agenda; /* of lanes, and after them messages */
+    gint64 batch;
+    Walker *walkers;
+    Queue *queues;
+    Resource *links, *blocks;
+    double *proxy_free;
+    int *lanes_left, *first_lane; /* by rank */
+    GArray *messages;
+    int spare;
+} Path;
+
+static Message *message_at(const Path *p, int index)
+{
+    return &g_array_index(p->messages, Message, index);
+}
+
+/* The bits of a positive double are in its order. Dropping the last makes times equal that differ
+ * only by rounding. */
+static void schedule(Path *p, double at_us, int event)
+{
+    gint64 bits = 0;
+    memcpy(&bits, &at_us, sizeof bits);
+    rondo_agenda_add(&p->agenda, MAX((bits + (1 << 19)) >> 20, p->agenda.now), event);
+}
+
+static void charge(const Path *p, Resource *resource, double at, double us)
+{
+    if (resource->batch != p->batch)
+        *resource = (Resource){ MAX(resource->free_at, at), MAX(resource->free_at, at), p->batch };
+    resource->free_at += us;
+}
+
+/* Takes the lane's messages, and works out its move as if it had its block to itself.
+ * Returns: when its first bytes go. */
+static double price_move(Path *p, int lane)
+{
+    Walker *w = &p->walkers[lane];
+    const RondoPrices *prices = &p->job->prices;
+    const RondoWiredLane *wired = &p->job->wiring->lane[lane];
+    const RondoCode *code = &w->part->schedule->code;
+    const RondoCut *cut = &p->job->cuts[wired->part];
+    const RondoLoop *loop = &p->what->loops[wired->part * RONDO_MAX_CHANNELS + w->lane->channel];
+    const RondoWire *wire = rondo_step_wire(code, cut, w->lane, w->step, w->repeat);
+    gint64 count = rondo_message_count(code, cut, w->lane, loop, w->step, w->repeat);
+    gint64 bytes = count * cut->element_bytes;
+    gint64 first = rondo_first_slice(wire, count) * cut->element_bytes;
+    Move *move = &w->move;
+    *move = (Move){ (double)rondo_message_slices(wire, count),
+                    first < bytes ? (double)first / (double)bytes : 1,
+                    (double)rondo_wire_bytes(wire->proto, bytes),
+                    wire->proto,
+                    w->time,
+                    w->time };
+    double start = w->time;
+    if (wired->rank >= 0) {
+        start += rondo_step_us(prices, w->step, w->repeat, wire->proto, first);
+        move->sealed = start + rondo_copy_us(prices, w->step, wire->proto, first);
+        move->end = move->sealed + rondo_copy_us(prices, w->step, wire->proto, bytes - first) +
+                    (move->slices - 1) *
+                        rondo_step_us(prices, w->step, w->repeat, wire->proto, bytes - first);
+    }
+    w->in_block = wired->block >= 0 ? (double)bytes * prices->block_us_per_byte[wire->proto] : 0;
+    double last_slice =
+        move->slices > 1 ? (move->end - move->sealed) / (move->slices - 1) : move->end - w->time;
+    for (int i = 0; i < w->step->recv.count; i++) {
+        Queue *queue = &p->queues[w->part->first_connection + w->ids[i]];
+        int index = queue->head;
+        Message *message = message_at(p, index);
+        move->end = MAX(move->end, MAX(message->last_head + last_slice, message->last_byte));
+        queue->head = message->next;
+        message->next = p->spare;
+        p->spare = index;
+    }
+    return start;
+}
+
+/* Goes on through what the lane's next move waits for, and schedules it if all is known. */
+static void prepare(Path *p, int lane)
+{
+    Walker *w = &p->walkers[lane];
+    const RondoStep *step = w->step;
+    for (; w->checked < step->recv.count; w->checked++) {
+        Queue *queue = &p->queues[w->part->first_connection + w->ids[w->checked]];
+        queue->awaited = queue->head < 0;
+        if (queue->awaited)
+            return;
+        w->time = MAX(w->time, message_at(p, queue->head)->head);
+    }
+    for (; w->checked < step->recv.count + step->after.lanes; w->checked++) {
+        Walker *other = w + step->after.first + w->checked - step->recv.count;
+        int awaited = w->round * w->part->schedule->code.programs[other->lane->program].moves +
+                      step->after.moves + step->after.per_repeat * w->repeat;
+        if (other->moves < awaited) {
+            w->next_waiter = other->waiters;
+            other->waiters = lane;
+            return;
+        }
+        if (other->moves == awaited) /* any earlier move ended before now */
+            w->time = MAX(w->time, other->last_end);
+    }
+    w->time = price_move(p, lane);
+    schedule(p, w->time, lane);
+}
+
+static void open_move(Path *p, int lane)
+{
+    Walker *w = &p->walkers[lane];
+    w->ids = rondo_connections_of(w->part->connections, &w->part->schedule->code,
+                                  lane - w->part->first_lane, w->step, w->repeat);
+    w->checked = 0;
+    prepare(p, lane);
+}
+
+static gboolean has_steps(const Walker *w)
+{
+    return w->part->schedule->code.programs[w->lane->program].steps > 0;
+}
+
+static void open_round(Path *p, int lane, double at)
+{
+    Walker *w = &p->walkers[lane];
+    const RondoCode *code = &w->part->schedule->code;
+    if (w->round == p->what->rounds || !has_steps(w))
+        return;
+    w->step = code->steps + code->programs[w->lane->program].first_step;
+    w->end = w->step + code->programs[w->lane->program].steps;
+    w->time = at;
+    open_move(p, lane);
+}
+
+static void launch_kernel(Path *p, int rank, int call)
+{
+    const RondoWiring *wiring = p->job->wiring;
+    for (; call < p->what->rounds && p->lanes_left[rank] == 0; call++) {
+        double *end = &p->end_us[call * wiring->ranks + rank];
+        double issued = rondo_job_issued_us(p->job, rank, p->what->host_is_ahead ? 0 : call);
+        *end = MAX(call > 0 ? end[-wiring->ranks] : 0, issued) + p->job->kernel_us;
+        for (int lane = p->first_lane[rank];
+             lane < wiring->lanes && wiring->lane[lane].rank == rank; lane++) {
+            p->lanes_left[rank] += has_steps(&p->walkers[lane]);
+            open_round(p, lane, *end);
+        }
+    }
+}
+
+static void advance(Path *p, int lane)
+{
+    const RondoWiring *wiring = p->job->wiring;
+    Walker *w = &p->walkers[lane];
+    w->moves++;
+    w->time = w->last_end = w->move.end;
+    int waiter = w->waiters;
+    w->waiters = -1;
+    for (int next = 0; waiter >= 0; waiter = next) {
+        next = p->walkers[waiter].next_waiter;
+        prepare(p, waiter);
+    }
+    if (++w->repeat == MIN(w->step->repeat, p->what->most_repeats)) {
+        w->repeat = 0;
+        w->step++;
+    }
+    int rank = wiring->lane[lane].rank;
+    if (w->step < w->end) {
+        open_move(p, lane);
+    } else if (p->what->as_calls && rank >= 0) {
+        double *end = &p->end_us[w->round++ * wiring->ranks + rank];
+        *end = MAX(*end, w->time);
+        if (--p->lanes_left[rank] == 0)
+            launch_kernel(p, rank, w->round);
+    } else {
+        if (!p->what->as_calls)
+            p->end_us[w->round * wiring->lanes + lane] = w->time;
+        w->round++;
+        open_round(p, lane, w->time);
+    }
+}
+
+/* Those that go on the wire at once join @launches; the network's wait for their first slice. */
+static void send_messages(Path *p, int lane, GArray *launches)
+{
+    const RondoWiring *wiring = p->job->wiring;
+    Walker *w = &p->walkers[lane];
+    if (w->in_block > 0)
+        w->move.end = MAX(w->move.end, p->blocks[wiring->lane[lane].block].free_at);
+    if (w->move.slices == 1)
+        w->move.sealed = w->move.end;
+    for (int i = 0; i < w->step->send.count; i++) {
+        const RondoWiredConnection *connection =
+            &wiring->connection[w->part->first_connection + w->ids[w->step->recv.count + i]];
+        int index = p->spare >= 0
+                        ? p->spare
+                        : (int)g_array_set_size(p->messages, p->messages->len + 1)->len - 1;
+        Message *message = message_at(p, index);
+        p->spare = p->spare >= 0 ? message->next : -1;
+        *message = (Message){ w->move, connection, connection->staged ? w->move.sealed : w->time,
+                              .next = -1 };
+        if (connection->staged)
+            schedule(p, message->launch, wiring->lanes + index);
+        else
+            g_array_append_val(launches, index);
+    }
+}
+
+static void charge_message(Path *p, Message *message)
+{
+    const RondoWiredConnection *connection = message->connection;
+    for (int i = 0; i < connection->links; i++) {
+        int link = rondo_wiring_use(p->job->wiring, connection, i);
+        charge(p, &p->links[link], message->launch,
+               message->move.wire_bytes * connection->weight *
+                   rondo_wiring_link(p->job->wiring, link)->us_per_byte);
+    }
+    message->proxy_first = message->proxy_last = message->launch;
+    for (int side = 0; side < 2; side++) {
+        if (connection->proxy[side] < 0)
+            continue;
+        const Move *move = &message->move;
+        double *free_at = &p->proxy_free[connection->proxy[side]];
+        double us =
+            rondo_proxy_us(&p->job->prices, move->proto, side, move->slices, move->wire_bytes);
+        double begin = MAX(*free_at, message->launch);
+        /* The later slices of a long message let others go between them. */
+        double first = message->launch + (begin - message->launch + us) / move->slices;
+        *free_at = begin + us;
+        message->proxy_first = MAX(message->proxy_first, first);
+        message->proxy_last =
+            MAX(message->proxy_last,
+                MAX(*free_at, connection->staged ? move->end + us / move->slices : 0));
+    }
+}
+
+static void time_message(const Path *p, Message *message)
+{
+    const RondoWiredConnection *connection = message->connection;
+    const Move *move = &message->move;
+    double alone = move->wire_bytes * connection->us_per_byte;
+    double last_alone =
+        move->slices > 1 ? alone * (1 - move->first_share) / (move->slices - 1) : alone;
+    double begin = message->proxy_first;
+    double first = move->sealed;
+    double last = move->end;
+    for (int i = 0; i < connection->links && alone > 0; i++) {
+        const Resource *link = &p->links[rondo_wiring_use(p->job->wiring, connection, i)];
+        first =
+            MAX(first, link->backlog_at + (link->free_at - link->backlog_at) * move->first_share);
+        last = MAX(last, link->free_at);
+    }
+    if (connection->network) /* a proxy's work on a slice comes before the wire's */
+        last = MAX(last, message->proxy_last + last_alone);
+    first = MAX(first, begin + alone * move->first_share);
+    last = MAX(last, begin + alone);
+    if (move->slices > RONDO_SLOTS) {
+        double window_us =
+            rondo_window_us(p->job, connection,
+                            (RondoConnectionLoad){ move->wire_bytes, move->slices, move->proto });
+        last = MAX(last, message->launch + window_us);
+    }
+    double flight = rondo_flight_us(&p->job->prices, connection, move->proto);
+    gboolean cuts_through = rondo_cuts_through(connection, move->proto);
+    message->head = (cuts_through ? begin : first) + flight;
+    message->last_head = (cuts_through ? begin : last) + flight;
+    message->last_byte = last + flight;
+}
+
+static void deliver(Path *p, int index)
+{
+    const RondoWiredConnection *connection = message_at(p, index)->connection;
+    Queue *queue = &p->queues[connection - p->job->wiring->connection];
+    time_message(p, message_at(p, index));
+    *(queue->head < 0 ? &queue->head : &message_at(p, queue->tail)->next) = index;
+    queue->tail = index;
+    if (queue->awaited) {
+        queue->awaited = FALSE;
+        prepare(p, connection->receiver);
+    }
+}
+
+/* Takes all that starts at the next time. Returns: FALSE if there is nothing. */
+static gboolean take_batch(Path *p, GArray *lanes, GArray *launches)
+{
+    const RondoWiring *wiring = p->job->wiring;
+    g_array_set_size(lanes, 0);
+    g_array_set_size(launches, 0);
+    p->batch++;
+    do {
+        int event = rondo_agenda_next(&p->agenda);
+        if (event < 0)
+            return FALSE;
+        int index = event < wiring->lanes ? event : event - wiring->lanes;
+        g_array_append_val(event < wiring->lanes ? lanes : launches, index);
+        if (event < wiring->lanes && p->walkers[event].in_block > 0)
+            charge(p, &p->blocks[wiring->lane[event].block], p->walkers[event].time,
+                   p->walkers[event].in_block);
+    } while (p->agenda.current >= 0);
+
+    for (guint i = 0; i < lanes->len; i++)
+        send_messages(p, g_array_index(lanes, int, i), launches);
+    for (guint i = 0; i < launches->len; i++)
+        charge_message(p, message_at(p, g_array_index(launches, int, i)));
+    for (guint i = 0; i < launches->len; i++)
+        deliver(p, g_array_index(launches, int, i));
+    for (guint i = 0; i < lanes->len; i++)
+        advance(p, g_array_index(lanes, int, i));
+    return TRUE;
+}
+
+void rondo_one_loop_time(const RondoJob *job, const RondoOneLoop *what, double *end_us)
+{
+    const RondoWiring *wiring = job->wiring;
+    int links = (int)wiring->links->len;
+    g_autofree Walker *walkers = g_new0(Walker, wiring->lanes + 1);
+    g_autofree Queue *queues = g_new0(Queue, wiring->connections + 1);
+    g_autofree Resource *resources = g_new0(Resource, links + wiring->blocks + 1);
+    g_autofree double *proxy_free = g_new0(double, wiring->ranks);
+    g_autofree int *by_rank = g_new0(int, 2 * wiring->ranks);
+    g_autoptr(GArray) messages = g_array_new(FALSE, FALSE, sizeof(Message));
+    Path path = { job,
+                  what,
+                  end_us,
+                  .walkers = walkers,
+                  .queues = queues,
+                  .links = resources,
+                  .proxy_free = proxy_free,
+                  .blocks = resources + links,
+                  .lanes_left = by_rank,
+                  .first_lane = by_rank + wiring->ranks,
+                  .messages = messages,
+                  .spare = -1 };
+    rondo_agenda_init(&path.agenda);
+    for (int id = 0; id < wiring->connections; id++)
+        queues[id].head = -1;
+    for (int lane = wiring->lanes - 1; lane >= 0; lane--) {
+        walkers[lane] = (Walker){ &wiring->parts[wiring->lane[lane].part],
+                                  rondo_wiring_lane(wiring, lane), .waiters = -1 };
+        if (wiring->lane[lane].rank >= 0)
+            path.first_lane[wiring->lane[lane].rank] = lane;
+    }
+    for (int rank = 0; rank < wiring->ranks && what->as_calls; rank++)
+        launch_kernel(&path, rank, 0);
+    for (int lane = 0; lane < wiring->lanes; lane++)
+        if (!what->as_calls || wiring->lane[lane].rank < 0)
+            open_round(&path, lane, 0);
+
+    g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GArray) launches = g_array_new(FALSE, FALSE, sizeof(int));
+    while (take_batch(&path, lanes, launches))
+        continue;
+    rondo_agenda_clear(&path.agenda);
+}

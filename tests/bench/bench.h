@@ -1,0 +1,13 @@
+/* The benchmarks. Each prints its figures, and returns whether it met its target. */
+#pragma once
+
+#include <glib.h>
+
+gboolean bench_speed(void);
+/* Holds the model, or with @shortcuts the event engine's own shortcuts, against the event engine.
+ */
+gboolean bench_agreement(int points, gboolean shortcuts);
+
+double cpu_seconds(void);
+/* One ring allreduce in SimGrid, with a message for each step. Returns: its simulated seconds. */
+double simgrid_ring(int ranks, gint64 bytes, double gbs, double latency_us);
