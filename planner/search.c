@@ -9,16 +9,34 @@
 
 typedef enum { FREE_ORDER, BUS_ORDER, SAME_ORDER } Order;
 
+/* What a channel takes from one link of a path. */
+typedef struct {
+    gint64 *left;
+    gboolean through_intel; /* whose root complex cuts peer traffic into smaller packets */
+    gboolean backward;      /* only the requests for what an old GPU receives */
+} Toll;
+
+/* A path, in the form that the inner loop wants. */
+typedef struct {
+    Toll *tolls; /* NULL until it is first needed */
+    int count, hops;
+    gboolean inside;
+    RondoPathType type, worse_type; /* the second also counts the way back */
+} Route;
+
 struct RondoSearch {
     const RondoDomain *domain;
     gboolean networked;
     gint64 *edge_left, *port_left; /* in MB/s, so that claims undo exactly */
     int *port_budget;              /* by port: the one whose budget it draws on */
+    Route *routes;                 /* [from * ends + to] */
+    GPtrArray *entries;            /* by port: GArray of the GPUs to start at */
     GPtrArray *ports;              /* by GPU, then for the entry: GArray of the ports to try */
     RondoPathType ports_type;      /* the limit that those were listed for */
     guint8 taken[RONDO_MAX_GRAPH_CHANNELS][RONDO_MAX_DOMAIN_GPUS];
 
     RondoGraph trial;
+    gint64 intra_mbs, inter_mbs; /* the trial's speeds */
     RondoGraph *best;
     int steps;
 };
@@ -33,58 +51,81 @@ static gboolean is_tree(RondoPattern pattern)
     return pattern == RONDO_PATTERN_TREE || pattern == RONDO_PATTERN_BALANCED_TREE;
 }
 
-/* Takes @amount from the links of a path, or with a negative one gives it back.
- * Returns: whether none is overdrawn. */
-static gboolean draw(RondoSearch *s, int from, const RondoPath *path, gint64 amount)
+static void lay_route(RondoSearch *s, int from, int to, Route *route)
 {
     const RondoDomain *domain = s->domain;
+    const RondoPath *path = rondo_domain_path(domain, from, to);
     gboolean from_gpu = from < domain->gpus;
     gboolean through_intel = from_gpu && path->type == RONDO_PATH_PHB &&
                              domain->machine->node->cpu_vendor == RONDO_INTEL;
-    gboolean fits = TRUE;
+    *route = (Route){ .tolls = g_new(Toll, 2 * path->hops + 1),
+                      .hops = path->hops,
+                      .inside = (from_gpu || from == domain->nvswitch) &&
+                                (to < domain->gpus || to == domain->nvswitch),
+                      .type = path->type,
+                      .worse_type = MAX(path->type, rondo_domain_path(domain, to, from)->type) };
     for (int hop = 0; hop < path->hops; hop++) {
         int index = rondo_path_step(domain, path, hop);
         const RondoEdge *edge = rondo_domain_edge(domain, index);
-        /* Intel's root complex cuts peer traffic into smaller packets. */
-        gint64 forward = through_intel && edge->kind == RONDO_LINK_PCIE ? amount * 6 / 5 : amount;
-        fits &= (s->edge_left[index] -= forward) >= 0;
+        route->tolls[route->count++] =
+            (Toll){ &s->edge_left[index], through_intel && edge->kind == RONDO_LINK_PCIE, FALSE };
         if (!from_gpu && edge->to < domain->gpus && edge->reverse >= 0 &&
             rondo_domain_device(domain, edge->to)->sm < 80)
-            fits &= (s->edge_left[edge->reverse] -= forward / 8) >= 0;
+            route->tolls[route->count++] = (Toll){ &s->edge_left[edge->reverse], FALSE, TRUE };
     }
-    s->trial.shape.hops += amount > 0 ? path->hops : -path->hops;
-    return fits;
 }
 
-static gboolean is_inside(const RondoDomain *domain, int from, int to)
+static inline const Route *route_of(RondoSearch *s, int from, int to)
 {
-    return (from < domain->gpus || from == domain->nvswitch) &&
-           (to < domain->gpus || to == domain->nvswitch);
+    Route *route = &s->routes[from * s->domain->ends + to];
+    if (route->tolls == NULL)
+        lay_route(s, from, to, route);
+    return route;
 }
 
-static gint64 amount_for(const RondoSearch *s, int from, int to, double times)
+static inline gint64 amount_for(const RondoSearch *s, const Route *route, double times)
 {
-    return mbs(times * (is_inside(s->domain, from, to) ? s->trial.shape.intra_gbs
-                                                       : s->trial.shape.inter_gbs));
+    return (gint64)(times * (double)(route->inside ? s->intra_mbs : s->inter_mbs));
 }
 
-static void release(RondoSearch *s, int from, int to, double times)
+static inline gint64 charge(const Toll *toll, gint64 amount)
 {
-    draw(s, from, rondo_domain_path(s->domain, from, to), -amount_for(s, from, to, times));
+    if (toll->through_intel)
+        return amount * 6 / 5;
+    return toll->backward ? amount / 8 : amount;
 }
 
-static gboolean claim(RondoSearch *s, int from, int to, double times)
+static inline void refund(const Route *route, int tolls, gint64 amount)
 {
-    const RondoShape *shape = &s->trial.shape;
-    RondoPathType limit = is_inside(s->domain, from, to) ? shape->intra_type : shape->inter_type;
-    const RondoPath *path = rondo_domain_path(s->domain, from, to);
-    if (path->type > limit ||
-        (is_tree(shape->pattern) && rondo_domain_path(s->domain, to, from)->type > limit))
+    for (int i = 0; i < tolls; i++)
+        *route->tolls[i].left += charge(&route->tolls[i], amount);
+}
+
+static inline void release(RondoSearch *s, int from, int to, double times)
+{
+    const Route *route = route_of(s, from, to);
+    refund(route, route->count, amount_for(s, route, times));
+    s->trial.shape.hops -= route->hops;
+}
+
+/* Takes @times the channel's speed from each link of a path, or nothing if one would be overdrawn.
+ */
+static inline gboolean claim(RondoSearch *s, int from, int to, double times)
+{
+    RondoShape *shape = &s->trial.shape;
+    const Route *route = route_of(s, from, to);
+    if ((is_tree(shape->pattern) ? route->worse_type : route->type) >
+        (route->inside ? shape->intra_type : shape->inter_type))
         return FALSE;
-    if (draw(s, from, path, amount_for(s, from, to, times)))
-        return TRUE;
-    release(s, from, to, times);
-    return FALSE;
+    gint64 amount = amount_for(s, route, times);
+    for (int i = 0; i < route->count; i++) {
+        if ((*route->tolls[i].left -= charge(&route->tolls[i], amount)) < 0) {
+            refund(route, i + 1, amount);
+            return FALSE;
+        }
+    }
+    shape->hops += route->hops;
+    return TRUE;
 }
 
 static void list_port(GArray *list, guint8 *listed, int port)
@@ -147,8 +188,8 @@ static double pcie_left(const RondoSearch *s, int gpu)
 static int neighbours(const RondoSearch *s, int gpu, guint8 *next)
 {
     int gpus = s->domain->gpus;
-    int up = (gpu + 1) % gpus;
-    int down = (gpu + gpus - 1) % gpus;
+    int up = gpu + 1 < gpus ? gpu + 1 : 0;
+    int down = (gpu > 0 ? gpu : gpus) - 1;
     RondoPattern pattern = s->trial.shape.pattern;
     const int tried[] = { pattern == RONDO_PATTERN_RING ? down : up,
                           pattern == RONDO_PATTERN_RING ? up : down };
@@ -348,14 +389,9 @@ static void enter_by(RondoSearch *s, int port)
         move_to(s, end, 0, 0, exit_depth, BUS_ORDER);
         s->steps = s->steps == RONDO_SEARCH_COMPLETE ? s->steps : steps;
     }
-    int own = domain->port_gpu[port];
-    if (own >= 0)
-        move_to(s, end, own, 0, exit_depth, FREE_ORDER);
-    int gpus[RONDO_MAX_DOMAIN_GPUS];
-    int count = rondo_domain_nearest_gpus(domain, port, gpus);
-    for (int i = 0; i < count; i++)
-        if (gpus[i] != own)
-            move_to(s, end, gpus[i], 0, exit_depth, FREE_ORDER);
+    const GArray *gpus = s->entries->pdata[port];
+    for (guint i = 0; i < gpus->len; i++)
+        move_to(s, end, g_array_index(gpus, int, i), 0, exit_depth, FREE_ORDER);
 }
 
 static void open_at_port(RondoSearch *s)
@@ -371,19 +407,19 @@ static void open_at_port(RondoSearch *s)
         int port = g_array_index(ports, int, ((guint)shape->channels + i) % ports->len);
         int head = domain->port_gpu[port];
         gint64 *left = &s->port_left[s->port_budget[port]];
-        if (*left < mbs(shape->inter_gbs) ||
+        if (*left < s->inter_mbs ||
             (second_of_pair && port != s->trial.orders.port[shape->channels - 1][1]) ||
             (heads && (shape->channels >= (int)ports->len || head < 0 || is_head(s, head))))
             continue;
         s->trial.orders.port[shape->channels][0] = (gint16)port;
         shape->port_latency_us =
             rondo_domain_device(domain, rondo_domain_port(domain, port))->latency_us;
-        *left -= mbs(shape->inter_gbs);
+        *left -= s->inter_mbs;
         if (heads)
             move_to(s, rondo_domain_port(domain, port), head, 0, 0, FREE_ORDER);
         else
             enter_by(s, port);
-        *left += mbs(shape->inter_gbs);
+        *left += s->inter_mbs;
         if (heads)
             break;
     }
@@ -415,10 +451,27 @@ int rondo_search_run(RondoSearch *search, const RondoShape *shape, int steps, Ro
     search->ports_type = shape->inter_type;
     search->trial.shape = *shape;
     search->trial.shape.channels = 0;
+    search->intra_mbs = mbs(shape->intra_gbs);
+    search->inter_mbs = mbs(shape->inter_gbs);
     search->best = best;
     search->steps = steps;
     open_channel(search);
     return search->steps;
+}
+
+/* Returns: (transfer full): the port's own GPU, and then the others that are nearest to it. */
+static GArray *entries_of(const RondoDomain *domain, int port)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(int));
+    int own = domain->port_gpu[port];
+    if (own >= 0)
+        g_array_append_val(entries, own);
+    int gpus[RONDO_MAX_DOMAIN_GPUS];
+    int count = rondo_domain_nearest_gpus(domain, port, gpus);
+    for (int i = 0; i < count; i++)
+        if (gpus[i] != own)
+            g_array_append_val(entries, gpus[i]);
+    return entries;
 }
 
 RondoSearch *rondo_search_new(const RondoDomain *domain, gboolean networked)
@@ -431,7 +484,10 @@ RondoSearch *rondo_search_new(const RondoDomain *domain, gboolean networked)
         s->edge_left[i] = mbs(rondo_domain_edge(domain, i)->plan_gbs);
     s->port_left = g_new(gint64, domain->ports);
     s->port_budget = g_new0(int, domain->ports);
+    s->routes = g_new0(Route, (gsize)domain->ends * (gsize)domain->ends);
+    s->entries = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (int port = 0; port < domain->ports; port++) {
+        g_ptr_array_add(s->entries, entries_of(domain, port));
         s->port_left[port] =
             mbs(rondo_domain_device(domain, rondo_domain_port(domain, port))->gbps / 8);
         while (!rondo_domain_same_port(domain, s->port_budget[port], port))
@@ -446,6 +502,10 @@ RondoSearch *rondo_search_new(const RondoDomain *domain, gboolean networked)
 
 void rondo_search_free(RondoSearch *search)
 {
+    for (int i = 0; i < search->domain->ends * search->domain->ends; i++)
+        g_free(search->routes[i].tolls);
+    g_free(search->routes);
+    g_ptr_array_unref(search->entries);
     g_free(search->edge_left);
     g_free(search->port_left);
     g_free(search->port_budget);
