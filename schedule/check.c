@@ -172,11 +172,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_free)
 typedef struct {
     const RondoChecker *checker;
     const RondoCheckLane *lane;
+    RondoAccess writer; /* of the source that is being added */
 } Here;
 
 static char *describe_here(const void *data)
 {
-    return rondo_checker_where(((const Here *)data)->checker, &((const Here *)data)->lane->now);
+    const Here *here = data;
+    g_autofree char *place = rondo_checker_where(here->checker, &here->lane->now);
+    if (here->writer.lane < 0)
+        return g_steal_pointer(&place);
+    g_autofree char *writer = rondo_checker_where(here->checker, &here->writer);
+    return g_strdup_printf("%s, reading its source after %s wrote there,", place, writer);
 }
 
 static void accumulate(const Here *here, GArray **total, GArray *runs)
@@ -187,7 +193,7 @@ static void accumulate(const Here *here, GArray **total, GArray *runs)
 
 static gboolean receive(Run *run, RondoCheckLane *lane, GArray **total, GError **error)
 {
-    const Here here = { &run->checker, lane };
+    const Here here = { &run->checker, lane, { .lane = -1 } };
     const int *ids = connections_of(run, lane);
     for (int i = 0; i < lane->at.step->recv.count; i++) {
         g_autoptr(Slice) slice = g_queue_pop_head(&run->fifos[ids[i]].slices);
@@ -208,12 +214,13 @@ static gboolean receive(Run *run, RondoCheckLane *lane, GArray **total, GError *
 
 static gboolean use_memory(Run *run, RondoCheckLane *lane, GArray **total, GError **error)
 {
-    const Here here = { &run->checker, lane };
+    Here here = { &run->checker, lane, { .lane = -1 } };
     const RondoStep *step = lane->at.step;
     for (int i = 0; i < 2; i++) {
         if (step->source[i].buffer == RONDO_NO_BUFFER)
             continue;
-        g_autoptr(GArray) runs = rondo_checker_read(&run->checker, lane, &step->source[i], error);
+        g_autoptr(GArray) runs =
+            rondo_checker_read(&run->checker, lane, &step->source[i], &here.writer, error);
         if (runs == NULL)
             return FALSE;
         accumulate(&here, total, runs);
@@ -263,15 +270,34 @@ static gboolean run_slice(Run *run, RondoCheckLane *lane, GError **error)
     return TRUE;
 }
 
+/* Runs each lane until it is blocked, and again only when the lane that blocks it has moved. */
 static gboolean run_lanes(Run *run, GError **error)
 {
-    for (gboolean moved = TRUE; moved;) {
-        moved = FALSE;
-        for (int i = 0; i < rondo_schedule_lanes(run->checker.schedule); i++) {
-            RondoCheckLane *lane = &run->checker.lanes[i];
-            for (; !lane->done && obstacle_of(run, lane).kind == NOTHING; moved = TRUE)
-                if (!run_slice(run, lane, error))
-                    return FALSE;
+    int count = rondo_schedule_lanes(run->checker.schedule);
+    /* A lane is in one list at most: those that are ready, or those asleep on some lane. */
+    g_autofree int *next = g_new(int, count + 1);
+    g_autofree int *asleep = g_new(int, count + 1);
+    for (int i = 0; i < count; i++) {
+        next[i] = i + 1;
+        asleep[i] = count;
+    }
+    for (int ready = 0; ready < count;) {
+        int i = ready;
+        ready = next[i];
+        RondoCheckLane *lane = &run->checker.lanes[i];
+        Obstacle obstacle = { NOTHING, 0, -1 };
+        while (!lane->done && (obstacle = obstacle_of(run, lane)).kind == NOTHING) {
+            if (!run_slice(run, lane, error))
+                return FALSE;
+            for (int woken = asleep[i]; woken < count; woken = asleep[i]) {
+                asleep[i] = next[woken];
+                next[woken] = ready;
+                ready = woken;
+            }
+        }
+        if (!lane->done && obstacle.lane >= 0) {
+            next[i] = asleep[obstacle.lane];
+            asleep[obstacle.lane] = i;
         }
     }
     return TRUE;
@@ -290,19 +316,22 @@ static gboolean report_deadlock(const Run *run, int start, GError **error)
     }
     g_autoptr(GString) text = g_string_new("deadlock: ");
     int at = start;
+    gboolean all_receive = TRUE;
     for (int shown = 1;; shown++) {
         Obstacle obstacle = obstacle_of(run, &lanes[at]);
         g_autofree char *place = rondo_checker_where(&run->checker, &lanes[at].now);
         g_autofree char *peer = rondo_participant_name(run->checker.schedule, obstacle.participant);
         g_string_append_printf(text, "%s waits for %s %s", place, waits[obstacle.kind], peer);
         at = obstacle.lane;
+        all_receive &= obstacle.kind == DATA;
         if (at < 0 || lanes[at].done)
             return rondo_fail(error, RONDO_ERROR_FAILED, "%s, which has no step left for that",
                               text->str);
-        if (at == start || shown == 3)
-            return rondo_fail(error, RONDO_ERROR_FAILED, "%s%s", text->str,
-                              at == start ? ", which closes the cycle"
-                                          : "; and so on round a cycle");
+        if (at == start)
+            return rondo_fail(error, RONDO_ERROR_FAILED, "%s, which closes the cycle%s", text->str,
+                              all_receive ? ": each end receives before it sends" : "");
+        if (shown == 3)
+            return rondo_fail(error, RONDO_ERROR_FAILED, "%s; and so on round a cycle", text->str);
         g_string_append(text, "; ");
     }
 }

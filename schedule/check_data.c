@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "schedule/checker.h"
 
+enum { MOST_COUNTED_CHUNKS = 4096 };
+
 static const char *const buffer_names[] = { "", "input", "output", "scratch" };
 
 /* Elements in what the collective calls one rank's count. */
@@ -133,8 +135,9 @@ static RondoCell *next_cell(const RondoChecker *checker, Ranges *ranges, gint64 
 }
 
 GArray *rondo_checker_read(RondoChecker *checker, const RondoCheckLane *lane,
-                           const RondoOperand *operand, GError **error)
+                           const RondoOperand *operand, RondoAccess *writer, GError **error)
 {
+    writer->lane = -1;
     g_autoptr(GArray) runs = rondo_runs_new();
     for (Ranges ranges = ranges_of(checker, lane, operand); ranges.left > 0;) {
         RondoCell *cell = next_cell(checker, &ranges, ranges.left, error);
@@ -142,6 +145,8 @@ GArray *rondo_checker_read(RondoChecker *checker, const RondoCheckLane *lane,
             !require_order(checker, lane, "reads", operand->buffer, &cell->writer, "writes", error))
             return NULL;
         rondo_cell_note_reader(cell, lane->now);
+        if (cell->writer.lane >= 0)
+            *writer = cell->writer;
         if (cell->run.sum != NULL) {
             rondo_runs_append(runs, cell->run);
             continue;
@@ -227,26 +232,44 @@ static gboolean report_wrong(const RondoChecker *checker, int rank, gint64 eleme
                       place, held, due, writer);
 }
 
-static gboolean verify_block(RondoChecker *checker, int call, int rank, int block, GError **error)
+/* Checks @count elements of @rank's output from @first on, all in one block. */
+static gboolean verify_range(RondoChecker *checker, int call, int rank, gint64 first, gint64 count,
+                             GError **error)
 {
     const RondoSchedule *schedule = checker->schedule;
-    int from = contributor(schedule, rank, block);
+    gint64 block = block_count(checker);
+    int from = contributor(schedule, rank, (int)(first / block));
     g_autoptr(RondoSum) sum =
         from < 0 ? rondo_sum_of_all(schedule->ranks) : rondo_sum_of_rank(schedule->ranks, from);
-    gint64 count = block_count(checker);
-    gint64 source = rondo_input_parts(schedule->collective, schedule->ranks) > 1 ? rank * count : 0;
+    gint64 source = first % block;
+    if (rondo_input_parts(schedule->collective, schedule->ranks) > 1)
+        source += rank * block;
     gint64 start = 0;
     RondoMemory *memory = find_buffer(checker, call, rank, RONDO_OUTPUT, &start);
     for (gint64 done = 0; done < count;) {
-        const RondoCell *cell =
-            rondo_memory_cell(memory, start + block * count + done, count - done);
+        const RondoCell *cell = rondo_memory_cell(memory, start + first + done, count - done);
         RondoRun wanted = { cell->run.count, source + done, sum };
         if (cell->run.sum == NULL || !rondo_sum_equal(cell->run.sum, sum) ||
             cell->run.source != wanted.source)
-            return report_wrong(checker, rank, block * count + done, cell, &wanted, error);
+            return error != NULL && report_wrong(checker, rank, first + done, cell, &wanted, error);
         done += cell->run.count;
     }
     return TRUE;
+}
+
+/* Tells a slip in one chunk from a schedule that leaves most of them out. */
+static void add_extent(RondoChecker *checker, int call, int rank, GError *fault)
+{
+    gint64 each = checker->cutting->cut.part_count;
+    int chunks = (int)(buffer_count(checker, RONDO_OUTPUT) / each);
+    if (chunks < 2 || chunks > MOST_COUNTED_CHUNKS)
+        return;
+    int right = 0;
+    for (int chunk = 0; chunk < chunks; chunk++)
+        right += verify_range(checker, call, rank, chunk * each, each, NULL);
+    g_autofree char *first = fault->message;
+    fault->message = g_strdup_printf("%s (only %d of that output's %d chunks %s right)", first,
+                                     right, chunks, right == 1 ? "is" : "are");
 }
 
 gboolean rondo_checker_verify(RondoChecker *checker, GError **error)
@@ -254,11 +277,19 @@ gboolean rondo_checker_verify(RondoChecker *checker, GError **error)
     const RondoSchedule *schedule = checker->schedule;
     gboolean root_only =
         schedule->collective == RONDO_REDUCE || schedule->collective == RONDO_GATHER;
-    int blocks = rondo_output_parts(schedule->collective, schedule->ranks);
-    for (int call = 0; call < checker->cutting->calls; call++)
-        for (int rank = 0; rank < schedule->ranks; rank++)
-            for (int block = 0; block < blocks && (!root_only || rank == schedule->root); block++)
-                if (!verify_block(checker, call, rank, block, error))
-                    return FALSE;
+    gint64 block = block_count(checker);
+    for (int call = 0; call < checker->cutting->calls; call++) {
+        for (int rank = 0; rank < schedule->ranks; rank++) {
+            gint64 end =
+                root_only && rank != schedule->root ? 0 : buffer_count(checker, RONDO_OUTPUT);
+            for (gint64 first = 0; first < end; first += block) {
+                if (verify_range(checker, call, rank, first, block, error))
+                    continue;
+                if (error != NULL)
+                    add_extent(checker, call, rank, *error);
+                return FALSE;
+            }
+        }
+    }
     return TRUE;
 }

@@ -31,9 +31,10 @@ typedef struct {
 char *rondo_checker_where(const RondoChecker *checker, const RondoAccess *access);
 
 void rondo_checker_lay_memory(RondoChecker *checker);
-/* Returns: (transfer full): the runs of the lane's current slice of @operand, or NULL. */
+/* Sets @writer to a step that wrote there, if any has.
+ * Returns: (transfer full): the runs of the lane's current slice of @operand, or NULL. */
 GArray *rondo_checker_read(RondoChecker *checker, const RondoCheckLane *lane,
-                           const RondoOperand *operand, GError **error);
+                           const RondoOperand *operand, RondoAccess *writer, GError **error);
 gboolean rondo_checker_write(RondoChecker *checker, const RondoCheckLane *lane, const GArray *runs,
                              GError **error);
 gboolean rondo_checker_verify(RondoChecker *checker, GError **error);

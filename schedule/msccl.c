@@ -9,18 +9,20 @@
 #include "base/xml.h"
 #include "schedule/builder.h"
 
-enum { MOST_RANKS = 16384, MOST_BLOCKS = 1024, MOST_CHUNKS = 1 << 20 };
+enum { MOST_RANKS = 16384, MOST_BLOCKS = 1024, MOST_CHUNKS = 1 << 20, MOST_MOVED = 1 << 22 };
 
 typedef struct {
     const RondoXml *element;
     GPtrArray *steps; /* of RondoXml */
     guint ordered;    /* how many of them are known to be free of cycles */
+    gboolean waiting; /* its next step is on the chain of dependencies that is being followed */
 } Block;
 
 typedef struct {
     RondoMsccl *msccl;
     int chunks[RONDO_SCRATCH + 1]; /* by buffer, of the current <gpu> */
     int rank;
+    int moved; /* chunks, by all steps so far: the checker's work */
     GArray *blocks;
 } Reader;
 
@@ -123,7 +125,7 @@ static void add_block(const Reader *r, int id, int channel, const GArray *steps)
     r->msccl->channels = MAX(r->msccl->channels, channel + 1);
 }
 
-static gboolean read_block(const Reader *r, int id, GError **error)
+static gboolean read_block(Reader *r, int id, GError **error)
 {
     const Block *block = block_at(r, id);
     int peers[2] = { -1, -1 };
@@ -140,6 +142,11 @@ static gboolean read_block(const Reader *r, int id, GError **error)
         RondoStep step;
         if (!read_step(r, block->steps->pdata[s], id, peers, &step, error))
             return FALSE;
+        r->moved += step.pieces;
+        if (r->moved > MOST_MOVED)
+            return rondo_xml_refuse(error, block->steps->pdata[s],
+                                    "the steps up to here move more than the limit of %d chunks",
+                                    MOST_MOVED);
         g_array_append_val(steps, step);
     }
     add_block(r, id, channel, steps);
@@ -156,29 +163,32 @@ static int blocker_of(const Reader *r, int id)
     return awaited >= 0 && (int)block_at(r, awaited)->ordered <= step ? awaited : -1;
 }
 
+/* Orders the next step of block @id, after all that it depends on. */
+static gboolean order_step(const Reader *r, int id, GError **error)
+{
+    Block *block = block_at(r, id);
+    block->waiting = TRUE;
+    for (int blocker = blocker_of(r, id); blocker >= 0; blocker = blocker_of(r, id)) {
+        if (block_at(r, blocker)->waiting)
+            return rondo_xml_refuse(
+                error, block->steps->pdata[block->ordered],
+                "step %u of <tb> %d on rank %d lies on a cycle of dependencies, through <tb> %d",
+                block->ordered, id, r->rank, blocker);
+        if (!order_step(r, blocker, error))
+            return FALSE;
+    }
+    block->waiting = FALSE;
+    block->ordered++;
+    return TRUE;
+}
+
 static gboolean refuse_cycles(const Reader *r, GError **error)
 {
-    int stuck = -1;
-    for (gboolean moved = TRUE; moved;) {
-        moved = FALSE;
-        stuck = -1;
-        for (int id = 0; id < (int)r->blocks->len; id++) {
-            Block *block = block_at(r, id);
-            for (; block->ordered < block->steps->len && blocker_of(r, id) < 0; block->ordered++)
-                moved = TRUE;
-            if (block->ordered < block->steps->len)
-                stuck = id;
-        }
-    }
-    for (guint hops = 0; stuck >= 0 && hops < r->blocks->len; hops++)
-        stuck = blocker_of(r, stuck);
-    if (stuck < 0)
-        return TRUE;
-    const Block *block = block_at(r, stuck);
-    return rondo_xml_refuse(
-        error, block->steps->pdata[block->ordered],
-        "step %u of <tb> %d on rank %d lies on a cycle of dependencies, through <tb> %d",
-        block->ordered, stuck, r->rank, blocker_of(r, stuck));
+    for (int id = 0; id < (int)r->blocks->len; id++)
+        while (block_at(r, id)->ordered < block_at(r, id)->steps->len)
+            if (!order_step(r, id, error))
+                return FALSE;
+    return TRUE;
 }
 
 /* Puts each child called @name at the place that its @attribute gives. Returns: (transfer
@@ -252,7 +262,8 @@ static gboolean read_gpu(Reader *r, const RondoXml *gpu, GError **error)
     g_array_set_size(r->blocks, 0);
     for (guint id = 0; id < elements->len; id++) {
         Block block = { elements->pdata[id],
-                        number_children(elements->pdata[id], "step", "s", 1 << 16, error), 0 };
+                        number_children(elements->pdata[id], "step", "s", 1 << 16, error), 0,
+                        FALSE };
         if (block.steps == NULL)
             return FALSE;
         g_array_append_val(r->blocks, block);
