@@ -170,6 +170,21 @@ static gboolean may_overwrite(const RondoChecker *checker, const RondoCheckLane 
     return require_order(checker, lane, "overwrites", buffer, &cell->writer, "writes", error);
 }
 
+/* In place, a copy from input to output puts back what it has just read, which disturbs nobody. */
+static gboolean puts_back(const RondoCheckLane *lane, const RondoCell *cell, const RondoSum *sum,
+                          gint64 source)
+{
+    if (cell->readers == NULL || cell->run.sum == NULL || cell->run.source != source ||
+        !rondo_sum_equal(cell->run.sum, sum))
+        return FALSE;
+    for (guint i = 0; i < cell->readers->len; i++) {
+        const RondoAccess *reader = &g_array_index(cell->readers, RondoAccess, i);
+        if (reader->lane == lane->now.lane && reader->clock == lane->now.clock)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean rondo_checker_write(RondoChecker *checker, const RondoCheckLane *lane, const GArray *runs,
                              GError **error)
 {
@@ -183,9 +198,13 @@ gboolean rondo_checker_write(RondoChecker *checker, const RondoCheckLane *lane, 
         const RondoRun *run = &g_array_index(runs, RondoRun, i);
         for (gint64 done = 0; done < run->count;) {
             RondoCell *cell = next_cell(checker, &ranges, run->count - done, error);
-            if (cell == NULL || !may_overwrite(checker, lane, cell, error))
+            if (cell == NULL)
                 return FALSE;
-            rondo_cell_store(cell, run->source + done, run->sum, lane->now);
+            if (!puts_back(lane, cell, run->sum, run->source + done)) {
+                if (!may_overwrite(checker, lane, cell, error))
+                    return FALSE;
+                rondo_cell_store(cell, run->source + done, run->sum, lane->now);
+            }
             done += cell->run.count;
         }
     }

@@ -135,6 +135,16 @@ static void test_well_formed_faults(void **state G_GNUC_UNUSED)
     }
 }
 
+/* Rank 0 sends its input while another lane copies that to the output. */
+static void test_a_copy_onto_itself_is_no_race(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(RondoMsccl) msccl =
+        rondo_msccl_load(RONDO_SOURCE_DIR "/tests/fuzz/seeds/msccl/allgather.xml", NULL);
+    assert_true(msccl->in_place && msccl->out_of_place);
+    g_autoptr(GError) fault = fault_of(msccl, 1000);
+    assert_no_error(fault, "allgather.xml");
+}
+
 static void test_a_few_lines_cannot_ask_for_endless_work(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GString) text = g_string_new(
@@ -158,6 +168,7 @@ int main(void)
         cmocka_unit_test(test_malformed_files_name_the_place),
         cmocka_unit_test(test_every_truncation_is_refused),
         cmocka_unit_test(test_well_formed_faults),
+        cmocka_unit_test(test_a_copy_onto_itself_is_no_race),
         cmocka_unit_test(test_a_few_lines_cannot_ask_for_endless_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
