@@ -1,3 +1,5 @@
+target_link_libraries(tests_fuzz INTERFACE rondo_schedule)
+
 # Every build compiles the fuzzers; only that of scripts/fuzz, with clang, links them.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
 add_custom_target(fuzzers)

@@ -1,4 +1,4 @@
-/* Takes arbitrary bytes through everything that a topology file reaches. */
+/* Takes arbitrary bytes through everything that a topology or schedule file reaches. */
 #pragma once
 
 #include <glib.h>
@@ -7,6 +7,10 @@
  * Aborts unless they give a sound machine or an input error. It opens no file that they name.
  * Returns: whether they gave a machine. */
 gboolean exercise_topology(const char *bytes, gsize length);
+
+/* @bytes are MSCCL XML. Aborts unless a refusal names its line, and a fault a rank.
+ * Returns: whether they gave a sound schedule. */
+gboolean exercise_msccl(const char *bytes, gsize length);
 
 /* libFuzzer's entry, which each fuzz_*.c defines. */
 int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize length);

@@ -42,13 +42,18 @@ static void mutate(GString *text, GRand *random)
 
 static void test_mutated_seeds_load_or_are_refused(void **state G_GNUC_UNUSED)
 {
-    static const char *const seeds[] = { "ini/cluster.ini", "ini/rack.ini",     "ini/sockets.ini",
-                                         "xml/dump.xml",    "xml/skeleton.xml", "smi/pairs.txt" };
+    static const char *const seeds[] = { "ini/cluster.ini",     "ini/rack.ini",
+                                         "ini/sockets.ini",     "xml/dump.xml",
+                                         "xml/skeleton.xml",    "smi/pairs.txt",
+                                         "msccl/allreduce.xml", "msccl/allgather.xml",
+                                         "msccl/reduce.xml" };
     for (guint i = 0; i < G_N_ELEMENTS(seeds); i++) {
         g_autofree char *path =
             g_build_filename(RONDO_SOURCE_DIR, "tests/fuzz/seeds", seeds[i], NULL);
         g_autofree char *seed = file_text(path);
-        if (!exercise_topology(seed, strlen(seed)))
+        gboolean (*exercise)(const char *, gsize) =
+            g_str_has_prefix(seeds[i], "msccl/") ? exercise_msccl : exercise_topology;
+        if (!exercise(seed, strlen(seed)))
             fail_msg("%s does not load", seeds[i]);
         g_autoptr(GRand) random = g_rand_new_with_seed(i);
         int loaded = 0;
@@ -56,7 +61,7 @@ static void test_mutated_seeds_load_or_are_refused(void **state G_GNUC_UNUSED)
             g_autoptr(GString) text = g_string_new(seed);
             for (int edit = 0; edit <= round % 3; edit++)
                 mutate(text, random);
-            loaded += exercise_topology(text->str, text->len);
+            loaded += exercise(text->str, text->len);
         }
         /* Both outcomes must be common, or the edits prove little. */
         assert_in_range(loaded, ROUNDS / 50, ROUNDS - ROUNDS / 50);
