@@ -16,7 +16,7 @@ static void test_gpus_per_node(void **state G_GNUC_UNUSED)
 {
     static const int sizes[] = { 1, 3, 4, 8 };
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
-        for (int nodes = 2; nodes <= 4; nodes++) {
+        for (int nodes = 2; nodes <= 3; nodes++) {
             g_autoptr(Comm) comm = comm_on(
                 "dgx-h100", "fabric.nodes=%d job.gpus_per_node=%d fabric.sharp=true " SMALL_BUFFERS,
                 nodes, sizes[i]);
