@@ -130,10 +130,11 @@ static void write_panel(GString *script, const GPtrArray *curves, int column, gb
                                    colour, markers[c % G_N_ELEMENTS(markers)]);
         rondo_plot_quote(g_string_append(script, " title "), point_at(curves->pdata[c], 0)->curve);
         if (!as_text && curves->len > 1)
-            g_string_append_printf(script,
-                                   ", $curve%u using 1:($4 ? $%d : NaN) with points linecolor '%s' "
-                                   "pointtype 6 pointsize 1.9 notitle",
-                                   c, column, colour);
+            g_string_append_printf(
+                script,
+                ", $curve%u using 1:($4 > 0 ? $%d : NaN) with points linecolor '%s' "
+                "pointtype 6 pointsize 1.9 notitle",
+                c, column, colour);
     }
     if (!as_text && curves->len > 1)
         g_string_append(script, ", NaN with points linecolor '#555555' pointtype 6 pointsize 1.9 "

@@ -12,6 +12,7 @@
  * whoever stores the last time that a lane lacks schedules that lane. */
 #include "sim/agenda.h"
 #include "sim/events.h"
+#include "sim/proxy.h"
 #include "sim/shared_link.h"
 
 typedef enum { LANE_COPIES, CONNECTION_LAUNCHES, LINK_WAKES, EVENT_KINDS = 4 } EventKind;
@@ -37,7 +38,10 @@ typedef struct {
     int links_left; /* of the slice on the wire */
     guint8 receiver_waits, sender_waits, launch_is_due;
     gint64 latency, wire_free;
-    double ticks_per_byte;
+
+    /* What a slice costs, kept for as long as slices stay alike. */
+    gint32 priced_bytes, priced_proto;
+    gint64 wire_ticks, proxy_ticks[2], flight;
 } Connection;
 
 typedef struct Lane Lane;
@@ -56,7 +60,8 @@ struct Lane {
 
 typedef struct {
     int first_lane, lanes, lanes_left, calls;
-    gint64 finish, proxy_free;
+    gint64 finish;
+    RondoProxy proxy;
 } Rank;
 
 typedef struct {
@@ -224,17 +229,24 @@ static void free_slot(Engine *e, Connection *c, gint64 at)
     }
 }
 
-static gint64 flight(const Engine *e, const Connection *c, int proto)
+static void price(const Engine *e, Connection *c, const Slot *slot)
 {
-    return c->wired->network ? ticks(e, rondo_flight_us(e->prices, c->wired, proto)) : c->latency;
+    if (slot->wire_bytes == c->priced_bytes && slot->proto == c->priced_proto)
+        return;
+    c->priced_bytes = slot->wire_bytes;
+    c->priced_proto = slot->proto;
+    c->wire_ticks = ticks(e, slot->wire_bytes * c->wired->us_per_byte);
+    c->flight = ticks(e, rondo_flight_us(e->prices, c->wired, slot->proto));
+    for (int side = 0; side < 2; side++)
+        c->proxy_ticks[side] =
+            ticks(e, rondo_proxy_us(e->prices, slot->proto, side, 1, slot->wire_bytes));
 }
 
 static void deliver(Engine *e, Connection *c)
 {
     while (c->delivered != c->sealed && c->delivered != c->crossed) {
         Slot *slot = slot_of(c, c->delivered++);
-        gint64 arrival = slot->arrival =
-            MAX(slot->ready, slot->crossed) + flight(e, c, slot->proto);
+        gint64 arrival = slot->arrival = MAX(slot->ready, slot->crossed) + c->flight;
         if (!rondo_cuts_through(c->wired, slot->proto))
             announce(e, c, arrival);
         if (c->wired->staged) /* the local slot is free once the send is acknowledged */
@@ -256,16 +268,16 @@ static void wake_link_at_next_end(Engine *e, RondoSharedLink *link)
 }
 
 /* Returns: when the proxy threads, which serve their messages in turn, are through with it. */
-static gint64 pass_proxies(Engine *e, const Connection *c, const Slot *slot)
+static gint64 pass_proxies(Engine *e, const Connection *c)
 {
     gint64 through = e->agenda.now;
     for (int side = 0; side < 2; side++) {
         if (c->wired->proxy[side] < 0)
             continue;
-        gint64 *free = &e->ranks[c->wired->proxy[side]].proxy_free;
-        *free = MAX(*free, e->agenda.now) +
-                ticks(e, rondo_proxy_us(e->prices, slot->proto, side, 1, slot->wire_bytes));
-        through = MAX(through, *free);
+        RondoProxy *proxy = &e->ranks[c->wired->proxy[side]].proxy;
+        gint64 served = (gint64)rondo_proxy_serve(proxy, e->agenda.now, (double)e->agenda.now, side,
+                                                  (double)c->proxy_ticks[side]);
+        through = MAX(through, served);
     }
     return through;
 }
@@ -274,9 +286,9 @@ static void put_on_wire(Engine *e, Connection *c)
 {
     const RondoWiredConnection *wired = c->wired;
     Slot *slot = slot_of(c, c->launched++);
-    gint64 start = wired->network ? pass_proxies(e, c, slot) : e->agenda.now;
-    slot->crossed = c->wire_free =
-        MAX(start, c->wire_free) + (gint64)(slot->wire_bytes * c->ticks_per_byte + 0.5);
+    price(e, c, slot);
+    gint64 start = wired->network ? pass_proxies(e, c) : e->agenda.now;
+    slot->crossed = c->wire_free = MAX(start, c->wire_free) + c->wire_ticks;
     if (wired->staged && wired->into_switch)
         announce(e, c, start + c->latency);
     c->links_left = slot->wire_bytes > 0 ? wired->shared_links : 0;
@@ -427,7 +439,7 @@ static Slot *lay_out(Engine *e)
         e->connections[id] = (Connection){ .wired = wired,
                                            .mask = window - 1,
                                            .latency = ticks(e, wired->latency_us),
-                                           .ticks_per_byte = wired->us_per_byte * e->ticks_per_us };
+                                           .priced_bytes = -1 };
         slot_count += window;
     }
     Slot *slots = g_new0(Slot, slot_count + 1);
@@ -435,10 +447,10 @@ static Slot *lay_out(Engine *e)
         e->connections[id].slots =
             id == 0 ? slots : e->connections[id - 1].slots + e->connections[id - 1].mask + 1;
     for (guint i = 0; i < wiring->links->len; i++)
-        e->links[i] = (RondoSharedLink){ .wake_at = -1,
-                                         .ticks_per_byte =
-                                             e->ticks_per_us * 1e-3 /
-                                             rondo_wiring_link(wiring, (int)i)->link.usable_gbs };
+        e->links[i] =
+            (RondoSharedLink){ .wake_at = -1,
+                               .ticks_per_byte = e->ticks_per_us *
+                                                 rondo_wiring_link(wiring, (int)i)->us_per_byte };
     for (int i = wiring->lanes - 1; i >= 0; i--) {
         const RondoWiredLane *wired = &wiring->lane[i];
         const RondoPart *part = &wiring->parts[wired->part];

@@ -1,4 +1,4 @@
-/* A binary min-heap of times, each with a number. Inline, because it is the event engine's hot
+/* A four-way min-heap of times, each with a number. Inline, because it is the event engine's hot
  * loop. */
 #pragma once
 
@@ -16,8 +16,8 @@ typedef struct {
 
 static inline void rondo_heap_lift(RondoHeapEntry *entries, gsize hole, RondoHeapEntry entry)
 {
-    for (; hole > 0 && entry.at < entries[(hole - 1) / 2].at; hole = (hole - 1) / 2)
-        entries[hole] = entries[(hole - 1) / 2];
+    for (; hole > 0 && entry.at < entries[(hole - 1) / 4].at; hole = (hole - 1) / 4)
+        entries[hole] = entries[(hole - 1) / 4];
     entries[hole] = entry;
 }
 
@@ -37,10 +37,20 @@ static inline RondoHeapEntry rondo_heap_pop(RondoHeap *heap)
     RondoHeapEntry top = entries[0];
     gsize count = (gsize)--heap->count;
     gsize hole = 0;
-    for (gsize child = 1; child < count; child = 2 * hole + 1) {
-        child += entries[child + 1].at < entries[child].at;
-        entries[hole] = entries[child];
-        hole = child;
+    gsize first = 1;
+    for (; first + 4 <= count; first = 4 * hole + 1) {
+        gsize left = first + (entries[first + 1].at < entries[first].at);
+        gsize right = first + 2 + (entries[first + 3].at < entries[first + 2].at);
+        gsize least = left + (right - left) * (entries[right].at < entries[left].at);
+        entries[hole] = entries[least];
+        hole = least;
+    }
+    if (first < count) {
+        gsize least = first;
+        for (gsize child = first + 1; child < count; child++)
+            least = entries[child].at < entries[least].at ? child : least;
+        entries[hole] = entries[least];
+        hole = least;
     }
     rondo_heap_lift(entries, hole, entries[count]);
     return top;

@@ -83,8 +83,8 @@ static void spread_connection(const RondoJob *job, RondoLoad *load, int id)
     for (int i = 0; i < connection->links; i++) {
         int link = rondo_wiring_use(job->wiring, connection, i);
         load->link_bytes[link] += sent->bytes;
-        load->link_us[link] += sent->bytes * connection->weight * 1e-3 /
-                               rondo_wiring_link(job->wiring, link)->link.usable_gbs;
+        load->link_us[link] +=
+            sent->bytes * connection->weight * rondo_wiring_link(job->wiring, link)->us_per_byte;
     }
     for (int side = 0; side < 2; side++) {
         if (connection->proxy[side] < 0)
@@ -188,10 +188,11 @@ RondoBottleneck rondo_load_bottleneck(const RondoJob *job, const RondoLoad *load
                  period_us);
     consider_all(&found, RONDO_LIMIT_PROXY, load->proxy_us, load->proxy_bytes, wiring->ranks,
                  period_us);
-    for (int id = 0; id < wiring->connections; id++)
-        consider(&found, RONDO_LIMIT_SLOTS,
-                 rondo_window_us(job, &wiring->connection[id], load->connection[id]),
-                 load->connection[id].bytes, period_us);
+    for (int id = 0; id < wiring->connections; id++) {
+        double window_us = rondo_window_us(job, &wiring->connection[id], load->connection[id]);
+        if (window_us >= 0.85 * period_us) /* a window that is not full holds nothing up */
+            consider(&found, RONDO_LIMIT_SLOTS, window_us, load->connection[id].bytes, period_us);
+    }
 
     /* A lane that is busy with fixed costs is waiting on latency, not copying. */
     const double *copy = job->prices.copy_us_per_byte[job->cuts[0].wire[0].proto];

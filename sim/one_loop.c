@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/agenda.h"
+#include "sim/proxy.h"
 
 /* One move of one lane. */
 typedef struct {
@@ -54,7 +55,7 @@ typedef struct {
     Walker *walkers;
     Queue *queues;
     Resource *links, *blocks;
-    double *proxy_free;
+    RondoProxy *proxies;
     int *lanes_left, *first_lane; /* by rank */
     GArray *messages;
     int spare;
@@ -266,17 +267,16 @@ static void charge_message(Path *p, Message *message)
         if (connection->proxy[side] < 0)
             continue;
         const Move *move = &message->move;
-        double *free_at = &p->proxy_free[connection->proxy[side]];
         double us =
             rondo_proxy_us(&p->job->prices, move->proto, side, move->slices, move->wire_bytes);
-        double begin = MAX(*free_at, message->launch);
+        double through = rondo_proxy_serve(&p->proxies[connection->proxy[side]], p->batch,
+                                           message->launch, side, us);
         /* The later slices of a long message let others go between them. */
-        double first = message->launch + (begin - message->launch + us) / move->slices;
-        *free_at = begin + us;
+        double first = message->launch + (through - message->launch) / move->slices;
         message->proxy_first = MAX(message->proxy_first, first);
         message->proxy_last =
             MAX(message->proxy_last,
-                MAX(*free_at, connection->staged ? move->end + us / move->slices : 0));
+                MAX(through, connection->staged ? move->end + us / move->slices : 0));
     }
 }
 
@@ -362,7 +362,7 @@ void rondo_one_loop_time(const RondoJob *job, const RondoOneLoop *what, double *
     g_autofree Walker *walkers = g_new0(Walker, wiring->lanes + 1);
     g_autofree Queue *queues = g_new0(Queue, wiring->connections + 1);
     g_autofree Resource *resources = g_new0(Resource, links + wiring->blocks + 1);
-    g_autofree double *proxy_free = g_new0(double, wiring->ranks);
+    g_autofree RondoProxy *proxies = g_new0(RondoProxy, wiring->ranks);
     g_autofree int *by_rank = g_new0(int, 2 * wiring->ranks);
     g_autoptr(GArray) messages = g_array_new(FALSE, FALSE, sizeof(Message));
     Path path = { job,
@@ -371,7 +371,7 @@ void rondo_one_loop_time(const RondoJob *job, const RondoOneLoop *what, double *
                   .walkers = walkers,
                   .queues = queues,
                   .links = resources,
-                  .proxy_free = proxy_free,
+                  .proxies = proxies,
                   .blocks = resources + links,
                   .lanes_left = by_rank,
                   .first_lane = by_rank + wiring->ranks,

@@ -24,6 +24,8 @@ void rondo_node_lay_gpus(RondoNode *node, const RondoGpuModel *model, int gpus,
     gboolean switched = attach != RONDO_ATTACH_CPU || (baseboard && model->c2c_gbs == 0);
     int cpus = count_cpus(node, model, gpus, cards && switched);
     int per_switch = cards ? (int)rondo_div_up(gpus, MAX(cpus, nics)) : model->gpus_per_switch;
+    if (baseboard && 2 * nics == gpus) /* servers with a NIC for two GPUs put the three together */
+        per_switch = 2;
     for (int cpu = 0; cpu < cpus; cpu++) {
         int root = rondo_node_add(node, RONDO_DEVICE_CPU, -1);
         int parent = root;

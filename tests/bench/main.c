@@ -8,6 +8,7 @@ int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "speed";
     gint64 points = 1000;
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
     gboolean counted = argc < 3 || rondo_parse_int(argv[2], 1, 1000000, &points, NULL);
     if (strcmp(name, "speed") == 0)
         return !bench_speed();
