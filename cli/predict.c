@@ -1,5 +1,6 @@
 /* rondo predict */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "cli/options.h"
@@ -127,10 +128,12 @@ static gboolean plot(const RondoOptions *options, const char *title, const GArra
         return FALSE;
     if (!as_text)
         return rondo_file_write(options->plot, picture, error);
+    g_autofree char *drawing =
+        g_strndup(g_bytes_get_data(picture, NULL), g_bytes_get_size(picture));
+    g_autofree char *text = g_strconcat("\n", g_strchomp(drawing), "\n", NULL);
     if (options->format == RONDO_FORMAT_TABLE)
-        return rondo_print(g_bytes_get_data(picture, NULL), g_bytes_get_size(picture), error);
-    (void)fwrite(g_bytes_get_data(picture, NULL), 1, g_bytes_get_size(picture),
-                 stderr); /* not into JSON or CSV */
+        return rondo_print(text, strlen(text), error);
+    (void)fputs(text, stderr); /* not into JSON or CSV */
     return TRUE;
 }
 

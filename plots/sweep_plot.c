@@ -104,10 +104,11 @@ static void write_switches(GString *script, const GArray *curve, Extent extent, 
         gboolean near_end = log2((double)extent.most / at) <
                             0.14 * log2((double)extent.most / (double)extent.least);
         if (i > 0)
-            g_string_append_printf(script,
-                                   "set arrow from %s, graph 0 to %s, graph 1 nohead back dashtype "
-                                   "2 linecolor '#888888'\n",
-                                   rondo_format_real(at).text, rondo_format_real(at).text);
+            g_string_append_printf(
+                script,
+                "set arrow from %s, graph 0 to %s, graph 0.97 nohead back dashtype "
+                "2 linecolor '#888888'\n",
+                rondo_format_real(at).text, rondo_format_real(at).text);
         g_autofree char *label =
             g_strdup_printf("%s %s%s", point->algo, point->proto, near_end ? " >" : "");
         rondo_plot_quote(g_string_append(script, "set label "), label);
@@ -125,9 +126,12 @@ static void write_panel(GString *script, const GPtrArray *curves, int column, gb
         const char *colour = colours[c % G_N_ELEMENTS(colours)];
         g_string_append_printf(script, "%s$curve%u using 1:%d with linespoints", c > 0 ? ", " : "",
                                c, column);
+        /* Earlier curves are wider, so that they show beside later ones that cover them. */
+        double wider = 1 + 1.5 * (curves->len - 1 - c) / MAX(curves->len - 1, 2);
         if (!as_text)
-            g_string_append_printf(script, " linewidth 2 linecolor '%s' pointtype %d pointsize 0.6",
-                                   colour, markers[c % G_N_ELEMENTS(markers)]);
+            g_string_append_printf(
+                script, " linewidth %s linecolor '%s' pointtype %d pointsize 0.6",
+                rondo_format_real(2 * wider).text, colour, markers[c % G_N_ELEMENTS(markers)]);
         rondo_plot_quote(g_string_append(script, " title "), point_at(curves->pdata[c], 0)->curve);
         if (!as_text && curves->len > 1)
             g_string_append_printf(
