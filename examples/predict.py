@@ -24,6 +24,7 @@ for size in (1 << 10, 1 << 20, 1 << 30):
     result = c_void_p()
     check(rondo.rondo_predict(topology, b"allreduce", c_uint64(size), byref(result)))
     time_us = rondo.rondo_result_number(result, b"time_us")
-    print(f"{size} bytes: {time_us:.0f} us with {rondo.rondo_result_text(result, b'algo').decode()}")
+    algo = rondo.rondo_result_text(result, b"algo").decode()
+    print(f"{size} bytes: {time_us:.0f} us with {algo}")
     rondo.rondo_result_free(result)
 rondo.rondo_topology_free(topology)

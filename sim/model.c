@@ -6,8 +6,6 @@
 #include "base/numbers.h"
 #include "sim/one_loop.h"
 
-enum { CALLS = 3 };
-
 /* Returns: how often the long steps repeat, if they can be cut short by multiples of @period. */
 static int long_repeats(const RondoWiring *wiring, int *period)
 {
@@ -132,7 +130,28 @@ static double later_loops_us(const RondoJob *job, const Loops *loops)
     return MAX(paced_us, serial_us);
 }
 
-RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load)
+void rondo_model_memo_clear(RondoModelMemo *memo)
+{
+    g_clear_pointer(&memo->key, g_bytes_unref);
+    g_clear_pointer(&memo->finish_us, g_free);
+}
+
+/* All that the time of a first loop depends on, besides the wiring. */
+static GBytes *key_of(const RondoJob *job, const RondoOneLoop *what)
+{
+    GByteArray *key = g_byte_array_new();
+    const double launch[] = { job->issue_us, job->kernel_us, what->host_is_ahead };
+    g_byte_array_append(key, (const guint8 *)launch, sizeof launch);
+    for (int i = 0; i < job->wiring->part_count * RONDO_MAX_CHANNELS; i++) {
+        const RondoCut *cut = &job->cuts[i / RONDO_MAX_CHANNELS];
+        const RondoWire *wire = &cut->wire[i % 2];
+        const gint64 fields[] = { what->loops[i].count, what->loops[i].chunk, cut->element_bytes, wire->proto, wire->slice_count };
+        g_byte_array_append(key, (const guint8 *)fields, sizeof fields);
+    }
+    return g_byte_array_free_to_bytes(key);
+}
+
+RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load, RondoModelMemo *memo)
 {
     gsize ranks = (gsize)job->wiring->ranks;
     gsize channels = (gsize)job->wiring->part_count * RONDO_MAX_CHANNELS;
@@ -141,22 +160,27 @@ RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load)
     Loops loops = { geometry, geometry + channels, later_count, FALSE };
     measure_loops(job, &loops);
     double later_us = later_loops_us(job, &loops);
-    g_autofree double *finish =
-        time_loop(job, (RondoOneLoop){ .loops = loops.first,
-                                       .rounds = CALLS,
-                                       .as_calls = TRUE,
-                                       .host_is_ahead = later_us > job->issue_us });
+
+    /* Two calls show the period; a third, where it is cheap, lets their overlap settle. */
+    int calls = job->wiring->connections < 20000 ? 3 : 2;
+    RondoOneLoop first = { .loops = loops.first, .rounds = calls, .as_calls = TRUE, .host_is_ahead = later_us > job->issue_us };
+    g_autoptr(GBytes) key = key_of(job, &first);
+    if (memo->key == NULL || !g_bytes_equal(key, memo->key)) {
+        rondo_model_memo_clear(memo);
+        *memo = (RondoModelMemo){ g_steal_pointer(&key), time_loop(job, first) };
+    }
 
     /* No call is over before its busiest resource is. */
     double busy_us = rondo_load_bottleneck(job, load, 0).busy_us;
     RondoTiming timing = { .single_call_us = job->issue_us + job->kernel_us + busy_us };
-    for (gsize call = 0; call < CALLS; call++)
-        for (gsize rank = 0; rank < ranks; rank++)
-            finish[call * ranks + rank] += (double)(call + 1) * later_us;
-    for (gsize rank = 0; rank < ranks; rank++)
-        timing.single_call_us = MAX(timing.single_call_us, finish[rank]);
-    timing.time_us = rondo_job_mean_us(job, finish + (CALLS - 2) * ranks,
-                                       finish + (CALLS - 1) * ranks, CALLS, busy_us);
-    timing.time_us = MAX(timing.time_us, busy_us / job->grouped);
+    g_autofree double *before = g_new(double, ranks);
+    g_autofree double *last = g_new(double, ranks);
+    for (gsize rank = 0; rank < ranks; rank++) {
+        timing.single_call_us = MAX(timing.single_call_us, memo->finish_us[rank] + later_us);
+        before[rank] = memo->finish_us[(gsize)(calls - 2) * ranks + rank] + (calls - 1) * later_us;
+        last[rank] = memo->finish_us[(gsize)(calls - 1) * ranks + rank] + calls * later_us;
+    }
+    double mean_us = rondo_job_mean_us(job, before, last, calls, busy_us);
+    timing.time_us = MAX(mean_us, busy_us / job->grouped);
     return timing;
 }

@@ -3,5 +3,13 @@
 
 #include "sim/load.h"
 
+/* The last first loop that was timed on one wiring: all long messages have the same. Starts zeroed. */
+typedef struct {
+    GBytes *key;
+    double *finish_us;
+} RondoModelMemo;
+
+void rondo_model_memo_clear(RondoModelMemo *memo);
+
 /* @load is the job's, over all loops. */
-RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load);
+RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load, RondoModelMemo *memo);

@@ -41,6 +41,7 @@ void rondo_cuts_free(RondoCuts *cuts)
 
 void rondo_laid_free(RondoLaid *laid)
 {
+    rondo_model_memo_clear(&laid->memo);
     g_clear_pointer(&laid->wiring, rondo_wiring_free);
     g_ptr_array_unref(laid->schedules);
     g_bytes_unref(laid->key);

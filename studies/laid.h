@@ -27,6 +27,7 @@ typedef struct {
     GBytes *key;
     GPtrArray *schedules; /* by group */
     RondoWiring *wiring;  /* made on first use */
+    RondoModelMemo memo;
     double bytes;         /* of memory, roughly */
 } RondoLaid;
 

@@ -38,7 +38,7 @@ gboolean rondo_predict_call(RondoCluster *cluster, const RondoCall *call, const 
                            (RondoProto)cutting->cut.wire[1].proto,
                            channels_in_use(laid->schedules->pdata[0], cutting),
                            engine,
-                           .timing = by_model ? rondo_model_time(job, load)
+                           .timing = by_model ? rondo_model_time(job, load, &laid->memo)
                                               : rondo_events_time(job, load, options) };
     double time_us = prediction->timing.time_us;
     prediction->algbw_gbs = time_us > 0 ? (double)prediction->size_bytes / time_us * 1e-3 : 0;

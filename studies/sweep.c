@@ -65,7 +65,7 @@ static int list_candidates(const Sweep *sweep, const Point *point, RondoMethod *
 static gboolean find_fastest(Sweep *sweep, const RondoCall *call, const RondoMethod *candidates,
                              int count, gboolean *found, RondoPrediction *fastest, GError **error)
 {
-    RondoPrediction predictions[RONDO_ALGOS * RONDO_PROTOS];
+    RondoPrediction predictions[RONDO_ALGOS * RONDO_PROTOS] = { 0 };
     double least_us = G_MAXDOUBLE;
     for (int i = 0; i < count; i++) {
         if (!rondo_predict_call(sweep->cluster, call, &candidates[i], RONDO_ENGINE_MODEL,

@@ -38,7 +38,7 @@ Sample sample_draw(GRand *random, const char *more_keys, gboolean no_shortcuts, 
 {
     RondoAlgo algo = (RondoAlgo)g_rand_int_range(random, 0, RONDO_ALGOS);
     for (;;) {
-        Sample sample = { NULL };
+        Sample sample = { 0 };
         double seconds = 0;
         if (draw(random, more_keys, algo, &sample) &&
             rondo_predict_cost(sample.cluster, &sample.call, &sample.method, no_shortcuts, &seconds,
