@@ -20,6 +20,7 @@ static const RondoColumn columns[] = {
     { "single_call_us", NULL, NULL, 0 },
     { "algbw_gbs", "algbw", "(GB/s)", 2 },
     { "busbw_gbs", "busbw", "(GB/s)", 2 },
+    { "asked", NULL, NULL, 0 },
     { "algo", "algo", NULL, 0 },
     { "proto", "proto", NULL, 0 },
     { "channels", "channels", NULL, 0 },
@@ -36,7 +37,7 @@ static const RondoColumn columns[] = {
     { "nccl.time_us", "time", "(us)", 2 },
     { "setting", "to force the best", NULL, 0 },
 };
-enum { BEST_COLUMNS = 4 };
+enum { SINGLE_CALL_COLUMN = 8, ASKED_COLUMN = 11, BEST_COLUMNS = 4 };
 
 static void add_row(RondoTable *table, const RondoRow *row, const RondoCluster *cluster,
                     gboolean any_best)
@@ -54,6 +55,7 @@ static void add_row(RondoTable *table, const RondoRow *row, const RondoCluster *
     rondo_table_real(table, p->timing.single_call_us);
     rondo_table_real(table, p->algbw_gbs);
     rondo_table_real(table, p->busbw_gbs);
+    rondo_table_text(table, row->asked);
     rondo_table_text(table, p->algo_name);
     rondo_table_text(table, rondo_proto_names[p->proto]);
     rondo_table_int(table, p->channels);
@@ -108,14 +110,7 @@ static gboolean plot(const RondoOptions *options, const char *title, const GArra
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(RondoPlotPoint));
     for (guint i = 0; i < rows->len; i++) {
         const RondoRow *row = &g_array_index(rows, RondoRow, i);
-        gboolean chosen = row->method < question->algo_count
-                              ? question->algos[row->method] == RONDO_ALGO_AUTO
-                              : question->schedules->len == 0;
-        add_point(points,
-                  row->best ? "best"
-                  : chosen  ? nccl
-                            : row->prediction.algo_name,
-                  &row->prediction);
+        add_point(points, strcmp(row->asked, "auto") == 0 ? nccl : row->asked, &row->prediction);
         if (row->best && !has_auto)
             add_point(points, nccl, &row->nccl);
     }
@@ -155,9 +150,18 @@ static gboolean run(RondoOptions *options, GError **error)
                                          options->as_nccl_tests, options->notes, error);
     if (rows == NULL)
         return FALSE;
+    /* The text shows two more columns where the others would mislead without them. */
+    RondoColumn shown[G_N_ELEMENTS(columns)];
+    memcpy(shown, columns, sizeof shown);
+    if (options->cluster->machine->late->len > 0)
+        shown[SINGLE_CALL_COLUMN] = (RondoColumn){ "single_call_us", "one call", "(us)", 2 };
+    const RondoRow *first = &g_array_index(rows, RondoRow, 0);
     gboolean any_best = FALSE;
-    for (guint i = 0; i < rows->len; i++)
-        any_best |= g_array_index(rows, RondoRow, i).best;
+    for (const RondoRow *row = first; row < first + rows->len; row++) {
+        any_best |= row->best;
+        if (rows->len > options->sizes->len && strcmp(row->asked, row->prediction.algo_name) != 0)
+            shown[ASKED_COLUMN].heading = "asked";
+    }
 
     g_autofree char *title = describe(options);
     g_autoptr(RondoReport) report = rondo_report_new();
@@ -165,10 +169,15 @@ static gboolean run(RondoOptions *options, GError **error)
     rondo_report_line(
         report,
         "predicted by the %s engine for NCCL %s; the constants are not yet fitted to measurements",
-        rondo_engine_names[g_array_index(rows, RondoRow, 0).prediction.engine],
+        rondo_engine_names[first->prediction.engine],
         rondo_settings_get(options->cluster->machine->settings, "nccl.version")->value);
+    if (options->cluster->machine->late->len > 0)
+        rondo_report_line(
+            report,
+            "a rank is late for the first of %d timed calls; \"one call\" has the whole wait",
+            RONDO_TIMED_CALLS);
     RondoTable *table = rondo_report_table(
-        report, "rows", columns, (int)G_N_ELEMENTS(columns) - (any_best ? 0 : BEST_COLUMNS));
+        report, "rows", shown, (int)G_N_ELEMENTS(columns) - (any_best ? 0 : BEST_COLUMNS));
     for (guint i = 0; i < rows->len; i++)
         add_row(table, &g_array_index(rows, RondoRow, i), options->cluster, any_best);
     return rondo_options_print(options, report, error) &&

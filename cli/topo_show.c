@@ -42,7 +42,7 @@ static void add_gpus(RondoReport *report, const RondoDomain *domain)
         { "gpudirect", "GPUDirect", NULL, 0 },
         { NULL, "path to each rank (* through host memory, else P2P)", NULL, 0 }
     };
-    rondo_report_line(report, "GPUs of the first node");
+    rondo_report_line(report, "GPUs of the first of those nodes");
     RondoTable *table = rondo_report_add(report, "gpus", columns);
     for (int rank = 0; rank < domain->gpus; rank++) {
         int gpu = domain->gpu_of[rank];

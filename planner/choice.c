@@ -25,34 +25,61 @@ static gboolean network_reduces(const RondoCall *call)
            (call->op != RONDO_PROD && call->type < RONDO_F8E4M3);
 }
 
+static const char *collnet_objection(const RondoPlanner *planner, const RondoCall *call)
+{
+    if (!planner->collnet_on)
+        return "NCCL_COLLNET_ENABLE=1";
+    if (!network_reduces(call))
+        return "a data type and operator that the network's switch can reduce";
+    return call->collective == RONDO_ALLREDUCE || rondo_nccl_since(planner->env, 20)
+               ? NULL
+               : "nccl.version 2.20";
+}
+
+static const char *nvls_objection(const RondoPlanner *planner, const RondoCall *call,
+                                  gboolean over_collnet)
+{
+    if (!planner->nvls_on)
+        return "NCCL_NVLS_ENABLE left on";
+    if (!nvswitch_reduces(call))
+        return "a data type and operator that the NVSwitch can reduce";
+    if (call->collective != RONDO_ALLREDUCE &&
+        !rondo_nccl_since(planner->env, over_collnet ? 27 : 19))
+        return over_collnet ? "nccl.version 2.27" : "nccl.version 2.19";
+    return over_collnet ? collnet_objection(planner, call) : NULL;
+}
+
+static const char *pat_objection(const RondoPlanner *planner, const RondoCall *call)
+{
+    int enable = rondo_or(planner->env->pat_enable, 2);
+    if (!rondo_nccl_since(planner->env, 23) || planner->sm < 60)
+        return "nccl.version 2.23 and a GPU of sm 60 or later";
+    if (call->collective != RONDO_ALLGATHER && call->op >= RONDO_AVG)
+        return "another operator than avg or mulsum";
+    if (enable == 0)
+        return "NCCL_PAT_ENABLE left on";
+    return enable == 2 && planner->plan->ranks > planner->plan->nodes ? "one rank on each node"
+                                                                      : NULL;
+}
+
+const char *rondo_planner_objection(const RondoPlanner *planner, const RondoCall *call,
+                                    RondoAlgo algo)
+{
+    if (!rondo_nccl_has(algo, call->collective))
+        return "another collective";
+    const char *obstacle = rondo_algo_obstacle(algo, planner->plan, call->collective);
+    if (obstacle != NULL)
+        return obstacle;
+    if (algo == RONDO_COLLNET_DIRECT || algo == RONDO_COLLNET_CHAIN)
+        return collnet_objection(planner, call);
+    if (algo == RONDO_NVLS || algo == RONDO_NVLS_TREE)
+        return nvls_objection(planner, call, algo == RONDO_NVLS && planner->plan->nodes > 1);
+    return algo == RONDO_PAT ? pat_objection(planner, call) : NULL;
+}
+
 gboolean rondo_planner_offers(const RondoPlanner *planner, const RondoCall *call, RondoAlgo algo)
 {
-    const RondoPlan *plan = planner->plan;
-    const RondoNcclEnv *env = planner->env;
-    if (!rondo_nccl_has(algo, call->collective) ||
-        rondo_algo_obstacle(algo, plan, call->collective) != NULL)
-        return FALSE;
-    gboolean allreduce = call->collective == RONDO_ALLREDUCE;
-    gboolean collnet =
-        planner->collnet_on && network_reduces(call) && (allreduce || rondo_nccl_since(env, 20));
-    gboolean nvls =
-        planner->nvls_on && nvswitch_reduces(call) && (allreduce || rondo_nccl_since(env, 19));
-    switch (algo) {
-    case RONDO_COLLNET_DIRECT:
-    case RONDO_COLLNET_CHAIN:
-        return collnet;
-    case RONDO_NVLS:
-        return nvls && (plan->nodes == 1 || (collnet && (allreduce || rondo_nccl_since(env, 27))));
-    case RONDO_NVLS_TREE:
-        return nvls;
-    case RONDO_PAT:
-        return rondo_nccl_since(env, 23) && planner->sm >= 60 &&
-               (call->collective == RONDO_ALLGATHER || call->op < RONDO_AVG) &&
-               (rondo_or(env->pat_enable, 2) == 2 ? plan->ranks == plan->nodes
-                                                  : env->pat_enable == 1);
-    default:
-        return TRUE;
-    }
+    return rondo_planner_objection(planner, call, algo) == NULL;
 }
 
 gboolean rondo_planner_trusts_ll128(const RondoPlanner *planner, RondoAlgo algo)
@@ -114,10 +141,18 @@ static gboolean pick_cheapest(const RondoPlanner *planner, RondoForced forced,
     if (cheapest >= 0 || forced.algo != RONDO_ALGO_AUTO || !rondo_nccl_since(planner->env, 24))
         return TRUE;
     const char *name = rondo_collective_names[request->call.collective];
+    g_autoptr(GString) causes = g_string_new(NULL);
+    for (RondoAlgo algo = 0; algo < RONDO_TUNED_ALGOS; algo++) {
+        const char *objection = rondo_planner_objection(planner, &request->call, algo);
+        int listed = planner->env->algos[request->call.collective];
+        if (listed != RONDO_UNSET && (listed >> algo & 1))
+            g_string_append_printf(causes, "%s needs %s. ", rondo_nccl_algo_names[algo],
+                                   objection ? objection : "another protocol");
+    }
     return rondo_refuse(error, NULL,
                         "NCCL_ALGO and NCCL_PROTO leave no algorithm for %s here, so NCCL would "
-                        "fail with ncclInvalidUsage; allow one, as in NCCL_ALGO='Tree;%s:Ring'",
-                        name, name);
+                        "fail with ncclInvalidUsage. %sAllow one, as in NCCL_ALGO='%s:Ring'",
+                        name, causes->str, name);
 }
 
 /* NCCL wants each thread to have some bytes before it takes another channel. */

@@ -118,7 +118,7 @@ static void plan_switches(RondoPlanner *planner, RondoNotes *notes)
         rondo_warn(notes, "NCCL chooses SHARP (fabric.sharp) only with NCCL_COLLNET_ENABLE=1");
     if (env->collnet_enable == 1 && !plan->collnet_chain)
         rondo_warn(notes, "NCCL_COLLNET_ENABLE has no effect without fabric.sharp = true and "
-                          "several nodes of at most 8 GPUs");
+                          "several nodes of at most 8 GPUs on an RDMA network");
     if (env->nvls_enable == 1 && plan->nvls_heads == 0)
         rondo_warn(notes, "NCCL_NVLS_ENABLE has no effect without an NVSwitch and GPUs of the H100 "
                           "generation or later");

@@ -57,6 +57,9 @@ typedef struct {
 gboolean rondo_nccl_has(RondoAlgo algo, RondoCollective collective);
 /* Whether this version of NCCL could run @call with @algo here, if it were told to. */
 gboolean rondo_planner_offers(const RondoPlanner *planner, const RondoCall *call, RondoAlgo algo);
+/* Returns: what it would need for that, or NULL. */
+const char *rondo_planner_objection(const RondoPlanner *planner, const RondoCall *call,
+                                    RondoAlgo algo);
 /* Whether NCCL holds LL128 safe on the paths of @algo. */
 gboolean rondo_planner_trusts_ll128(const RondoPlanner *planner, RondoAlgo algo);
 /* Whether NCCL_PROTO, or else that, allows @proto. */

@@ -91,7 +91,8 @@ static void write_size_axis(GString *script, Extent extent, gboolean as_text)
     g_string_append(script, ")\n");
 }
 
-/* One curve has room for a line and a label at each switch; labels step down so as not to collide.
+/* One curve, or the best of several, has room for a line and a label at each switch; labels step
+ * down so as not to collide.
  */
 static void write_switches(GString *script, const GArray *curve, Extent extent, gboolean as_text)
 {
@@ -109,8 +110,9 @@ static void write_switches(GString *script, const GArray *curve, Extent extent, 
                 "set arrow from %s, graph 0 to %s, graph 0.97 nohead back dashtype "
                 "2 linecolor '#888888'\n",
                 rondo_format_real(at).text, rondo_format_real(at).text);
-        g_autofree char *label =
-            g_strdup_printf("%s %s%s", point->algo, point->proto, near_end ? " >" : "");
+        g_autofree char *label = g_strdup_printf(
+            "%s%s %s%s", i == 0 && strcmp(point->curve, "best") == 0 ? "best: " : "", point->algo,
+            point->proto, near_end ? " >" : "");
         rondo_plot_quote(g_string_append(script, "set label "), label);
         g_string_append_printf(
             script, " at %s, graph %s %s front\n", rondo_format_real(at).text,
@@ -121,17 +123,22 @@ static void write_switches(GString *script, const GArray *curve, Extent extent, 
 
 static void write_panel(GString *script, const GPtrArray *curves, int column, gboolean as_text)
 {
+    gboolean any_switch = FALSE;
     g_string_append(script, "plot ");
     for (guint c = 0; c < curves->len; c++) {
         const char *colour = colours[c % G_N_ELEMENTS(colours)];
         g_string_append_printf(script, "%s$curve%u using 1:%d with linespoints", c > 0 ? ", " : "",
                                c, column);
+        const GArray *curve = curves->pdata[c];
+        for (guint i = 0; i < curve->len; i++)
+            any_switch |= switches_at(curve, i);
         /* Earlier curves are wider, so that they show beside later ones that cover them. */
         double wider = 1 + 1.5 * (curves->len - 1 - c) / MAX(curves->len - 1, 2);
         if (!as_text)
-            g_string_append_printf(
-                script, " linewidth %s linecolor '%s' pointtype %d pointsize 0.6",
-                rondo_format_real(2 * wider).text, colour, markers[c % G_N_ELEMENTS(markers)]);
+            g_string_append_printf(script, " linewidth %s linecolor '%s' pointtype %d pointsize %s",
+                                   rondo_format_real(2 * wider).text, colour,
+                                   markers[c % G_N_ELEMENTS(markers)],
+                                   curve->len < 4 ? "1.6" : "0.6");
         rondo_plot_quote(g_string_append(script, " title "), point_at(curves->pdata[c], 0)->curve);
         if (!as_text && curves->len > 1)
             g_string_append_printf(
@@ -140,7 +147,7 @@ static void write_panel(GString *script, const GPtrArray *curves, int column, gb
                 "pointtype 6 pointsize 1.9 notitle",
                 c, column, colour);
     }
-    if (!as_text && curves->len > 1)
+    if (!as_text && curves->len > 1 && any_switch)
         g_string_append(script, ", NaN with points linecolor '#555555' pointtype 6 pointsize 1.9 "
                                 "title 'a switch of algorithm or protocol'");
     g_string_append_c(script, '\n');
@@ -157,25 +164,27 @@ char *rondo_sweep_plot(const char *title, const RondoPlotPoint *points, guint co
     GString *script = g_string_new(NULL);
     Extent extent = write_data(script, curves);
     write_size_axis(script, extent, as_text);
-    if (curves->len == 1)
+    gboolean labelled =
+        curves->len == 1 || strcmp(point_at(curves->pdata[0], 0)->curve, "best") == 0;
+    if (labelled)
         write_switches(script, curves->pdata[0], extent, as_text);
     if (!as_text)
         g_string_append(script, "set grid back linetype 1 linecolor '#e6e6e6'\nset border 3\n");
     rondo_plot_quote(g_string_append(script, "set multiplot layout 2,1 title "), title);
     g_string_append_printf(
         script,
-        "\nset lmargin 11\nset ytics nomirror\n%s\n"
+        "\nset lmargin 13\nset ytics nomirror\nunset key\n"
         "set logscale y\nset format y '%%.9g'\nset yrange [%s:%s]\nset %s 'time (us)'\n",
-        curves->len > 1 ? "set key top left Left reverse" : "unset key",
         rondo_format_real(pow(10, floor(log10(extent.quickest_us * 0.95)))).text,
         rondo_format_real(pow(10, ceil(log10(extent.slowest_us * 1.2)))).text,
         as_text ? "title" : "ylabel");
     write_panel(script, curves, 2, as_text);
     g_string_append_printf(
         script,
-        "unset label\nunset key\nunset logscale y\nset yrange [0:%s]\nset %s 'bus bandwidth "
+        "unset label\n%s\nunset logscale y\nset yrange [0:%s]\nset %s 'bus bandwidth "
         "(GB/s)'\n"
         "set xlabel 'size'\n",
+        curves->len > 1 ? "set key top left Left reverse" : "unset key",
         rondo_format_real(extent.highest_gbs > 0 ? 1.1 * extent.highest_gbs : 1).text,
         as_text ? "title" : "ylabel");
     write_panel(script, curves, 3, as_text);

@@ -65,6 +65,7 @@ RondoTiming rondo_events_time(const RondoJob *job, const RondoLoad *load,
     progress.before = (double)timing.slices;
     timing.slices +=
         rondo_engine_run(job, ticks_per_us, calls, before_us, last_us, report, &progress);
-    timing.time_us = rondo_job_mean_us(job, before_us, last_us, calls, 0);
+    timing.time_us =
+        rondo_job_mean_us(job, before_us, last_us, calls, rondo_load_least_us(job, load));
     return timing;
 }

@@ -99,5 +99,6 @@ double rondo_job_mean_us(const RondoJob *job, const double *before_us, const dou
     double last = mean_of_threads(job, last_us);
     double period = last - mean_of_threads(job, before_us);
     period = MAX(period, MAX(least_period_us, job->issue_us));
-    return (last + (RONDO_TIMED_CALLS - calls) * period) / RONDO_TIMED_CALLS / job->grouped;
+    double mean = (last + (RONDO_TIMED_CALLS - calls) * period) / RONDO_TIMED_CALLS;
+    return MAX(mean, least_period_us) / job->grouped;
 }

@@ -35,6 +35,7 @@ typedef struct {
 } RondoTiming;
 
 /* From when each rank finished the last two of @calls launches, the time that nccl-tests prints.
- * The launches that remain take as long as the last, and at least @least_period_us. */
+ * The launches that remain take as long as the last. None takes less than @least_period_us, even
+ * where ranks that only send are through before their data is. */
 double rondo_job_mean_us(const RondoJob *job, const double *before_us, const double *last_us,
                          int calls, double least_period_us);

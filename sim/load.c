@@ -150,6 +150,13 @@ static int busiest(const double *busy_us, int count)
     return most;
 }
 
+double rondo_load_least_us(const RondoJob *job, const RondoLoad *load)
+{
+    int link = busiest(load->link_us, (int)job->wiring->links->len);
+    int proxy = busiest(load->proxy_us, job->wiring->ranks);
+    return MAX(link < 0 ? 0 : load->link_us[link], proxy < 0 ? 0 : load->proxy_us[proxy]);
+}
+
 /* Takes a resource for the limit if it is busier; its capacity is the rate at which it works. */
 static void consider(RondoBottleneck *found, RondoLimit limit, double busy_us, double bytes,
                      double period_us)
@@ -190,7 +197,9 @@ RondoBottleneck rondo_load_bottleneck(const RondoJob *job, const RondoLoad *load
                  period_us);
     for (int id = 0; id < wiring->connections; id++) {
         double window_us = rondo_window_us(job, &wiring->connection[id], load->connection[id]);
-        if (window_us >= 0.85 * period_us) /* a window that is not full holds nothing up */
+        /* A window that is not full holds nothing up, and one of tiny slices is just latency. */
+        gboolean bulk = load->connection[id].bytes >= 4096 * load->connection[id].slices;
+        if (period_us == 0 || (bulk && window_us >= 0.85 * period_us))
             consider(&found, RONDO_LIMIT_SLOTS, window_us, load->connection[id].bytes, period_us);
     }
 

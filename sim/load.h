@@ -25,6 +25,9 @@ RondoLoad *rondo_load_new(const RondoJob *job, RondoLoops loops);
 void rondo_load_free(RondoLoad *load);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoLoad, rondo_load_free)
 
+/* What the busiest link or proxy needs for one launch. */
+double rondo_load_least_us(const RondoJob *job, const RondoLoad *load);
+
 /* For how long one connection's window of slots makes @slices of @bytes in all take, at least. */
 double rondo_window_us(const RondoJob *job, const RondoWiredConnection *connection,
                        RondoConnectionLoad load);

@@ -145,7 +145,8 @@ static GBytes *key_of(const RondoJob *job, const RondoOneLoop *what)
     for (int i = 0; i < job->wiring->part_count * RONDO_MAX_CHANNELS; i++) {
         const RondoCut *cut = &job->cuts[i / RONDO_MAX_CHANNELS];
         const RondoWire *wire = &cut->wire[i % 2];
-        const gint64 fields[] = { what->loops[i].count, what->loops[i].chunk, cut->element_bytes, wire->proto, wire->slice_count };
+        const gint64 fields[] = { what->loops[i].count, what->loops[i].chunk, cut->element_bytes,
+                                  wire->proto, wire->slice_count };
         g_byte_array_append(key, (const guint8 *)fields, sizeof fields);
     }
     return g_byte_array_free_to_bytes(key);
@@ -163,7 +164,10 @@ RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load, RondoMo
 
     /* Two calls show the period; a third, where it is cheap, lets their overlap settle. */
     int calls = job->wiring->connections < 20000 ? 3 : 2;
-    RondoOneLoop first = { .loops = loops.first, .rounds = calls, .as_calls = TRUE, .host_is_ahead = later_us > job->issue_us };
+    RondoOneLoop first = { .loops = loops.first,
+                           .rounds = calls,
+                           .as_calls = TRUE,
+                           .host_is_ahead = later_us > job->issue_us };
     g_autoptr(GBytes) key = key_of(job, &first);
     if (memo->key == NULL || !g_bytes_equal(key, memo->key)) {
         rondo_model_memo_clear(memo);
@@ -180,7 +184,6 @@ RondoTiming rondo_model_time(const RondoJob *job, const RondoLoad *load, RondoMo
         before[rank] = memo->finish_us[(gsize)(calls - 2) * ranks + rank] + (calls - 1) * later_us;
         last[rank] = memo->finish_us[(gsize)(calls - 1) * ranks + rank] + calls * later_us;
     }
-    double mean_us = rondo_job_mean_us(job, before, last, calls, busy_us);
-    timing.time_us = MAX(mean_us, busy_us / job->grouped);
+    timing.time_us = rondo_job_mean_us(job, before, last, calls, busy_us);
     return timing;
 }

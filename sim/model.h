@@ -3,7 +3,8 @@
 
 #include "sim/load.h"
 
-/* The last first loop that was timed on one wiring: all long messages have the same. Starts zeroed. */
+/* The last first loop that was timed on one wiring: all long messages have the same. Starts zeroed.
+ */
 typedef struct {
     GBytes *key;
     double *finish_us;

@@ -28,7 +28,7 @@ typedef struct {
     GPtrArray *schedules; /* by group */
     RondoWiring *wiring;  /* made on first use */
     RondoModelMemo memo;
-    double bytes;         /* of memory, roughly */
+    double bytes; /* of memory, roughly */
 } RondoLaid;
 
 void rondo_laid_free(RondoLaid *laid);

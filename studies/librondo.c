@@ -11,6 +11,7 @@ struct RondoTopology {
     RondoQuestion question;
     RondoCluster *cluster; /* NULL until a prediction needs it */
     RondoNotes *notes;
+    guint cluster_warnings; /* those after them are of the last prediction */
     GError *error;
 };
 
@@ -26,8 +27,8 @@ const char *rondo_version(void)
 RondoTopology *rondo_topology_new(void)
 {
     RondoTopology *topology = g_new(RondoTopology, 1);
-    *topology = (RondoTopology){ rondo_settings_new(), rondo_question_default(), NULL,
-                                 rondo_notes_new(), NULL };
+    *topology = (RondoTopology){ rondo_settings_new(), rondo_question_default(),
+                                 .notes = rondo_notes_new() };
     topology->question.engine = RONDO_ENGINE_MODEL;
     return topology;
 }
@@ -76,9 +77,12 @@ int rondo_topology_load(RondoTopology *topology, const char *preset_or_path)
 
 int rondo_topology_set(RondoTopology *topology, const char *key, const char *value)
 {
-    if (begin(topology, key, value) &&
-        rondo_settings_put(topology->settings, key, value, "rondo_topology_set", RONDO_FROM_SET,
-                           &topology->error))
+    if (!begin(topology, key, ""))
+        return status(topology);
+    if (value == NULL)
+        rondo_settings_forget(topology->settings, key);
+    if (value == NULL || rondo_settings_put(topology->settings, key, value, "rondo_topology_set",
+                                            RONDO_FROM_SET, &topology->error))
         g_clear_pointer(&topology->cluster, rondo_cluster_free);
     return status(topology);
 }
@@ -125,7 +129,9 @@ static GArray *sweep_one(RondoTopology *topology, const char *name, uint64_t siz
         rondo_notes_free(topology->notes);
         topology->notes = rondo_notes_new();
         topology->cluster = rondo_cluster_new(topology->settings, topology->notes, error);
+        topology->cluster_warnings = topology->notes->warnings->len;
     }
+    g_ptr_array_set_size(topology->notes->warnings, (int)topology->cluster_warnings);
     topology->question.call.collective = (RondoCollective)collective;
     g_autoptr(GArray) sizes =
         g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(gint64)), &size_bytes, 1);

@@ -80,11 +80,16 @@ char *rondo_prediction_limit(const RondoPrediction *prediction, const RondoMachi
     const RondoBottleneck *limit = &prediction->bottleneck;
     GString *text = g_string_new(limit->limit == RONDO_LIMIT_LINK ? links[limit->link.kind]
                                                                   : others[limit->limit]);
-    if (limit->limit == RONDO_LIMIT_LINK && machine->slow->len > 0) {
+    if (limit->limit == RONDO_LIMIT_LINK && limit->link.slowed) {
         g_autofree char *name = rondo_link_name(machine, &limit->link);
         g_string_append_printf(text, " (%s)", name);
     }
-    if (limit->limit < RONDO_LIMIT_LAUNCH) {
+    if (limit->limit == RONDO_LIMIT_PROXY) { /* its work is messages more than bytes */
+        g_string_append_printf(
+            text, ", busy %d%% of the time",
+            (int)(100 * limit->busy_us / (prediction->timing.time_us * prediction->call.grouped) +
+                  0.5));
+    } else if (limit->limit < RONDO_LIMIT_LAUNCH) {
         append_rate(g_string_append(text, ", "), limit->load_gbs, limit->capacity_gbs);
         append_rate(g_string_append(text, " of "), limit->capacity_gbs, limit->capacity_gbs);
         g_string_append(text, limit->limit == RONDO_LIMIT_COPY ? " GB/s a channel" : " GB/s");

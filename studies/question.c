@@ -52,6 +52,8 @@ gboolean rondo_question_set(RondoQuestion *question, const char *name, const cha
     case ALGO:
         return set_algos(question, value, error);
     case CHANNELS:
+        if (g_ascii_strcasecmp(value, "auto") == 0)
+            return set_number(&question->channels, "0", 0, 0, error);
         return set_number(&question->channels, value, 1, RONDO_MAX_CHANNELS, error);
     case ROOT:
         return set_number(&question->call.root, value, RONDO_EVERY_ROOT, RONDO_MAX_RANKS - 1,

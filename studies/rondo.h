@@ -31,7 +31,7 @@ RONDO_API void rondo_topology_free(RondoTopology *topology);
 /* As --topo: a preset, a topology file, NCCL XML or saved `nvidia-smi topo -m` output. It replaces
  * what was loaded before, and keeps the keys that were set. */
 RONDO_API int rondo_topology_load(RondoTopology *topology, const char *preset_or_path);
-/* As --set: "fabric.nodes" and "4", or "NCCL_ALGO" and "Ring". */
+/* As --set: "fabric.nodes" and "4", or "NCCL_ALGO" and "Ring". A NULL @value removes the key. */
 RONDO_API int rondo_topology_set(RondoTopology *topology, const char *key, const char *value);
 /* Holds for later predictions. @name is algo, proto, channels, dtype, op, root, grouped or engine,
  * with a value as on the command line. The engine starts as "model". */
@@ -39,7 +39,7 @@ RONDO_API int rondo_topology_option(RondoTopology *topology, const char *name, c
 
 /* These strings last until the next call that takes @topology and returns int. */
 RONDO_API const char *rondo_topology_error(const RondoTopology *topology);
-/* What was assumed, and the warnings: note number @index, or NULL after the last. */
+/* What the last prediction assumed and warned of: note number @index, or NULL after the last. */
 RONDO_API const char *rondo_topology_note(const RondoTopology *topology, int index);
 
 /* @size_bytes is the size that nccl-tests prints. The first call after a load or set plans the

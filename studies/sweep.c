@@ -120,10 +120,8 @@ static void warn_of_forced(const Sweep *sweep, const Point *point,
                    "NCCL does not hold LL128 safe on these paths: forcing it can corrupt data");
     if (user == NULL && rondo_nccl_has(prediction->algo, collective) &&
         !rondo_planner_offers(planner, &point->call, prediction->algo))
-        rondo_warn(
-            sweep->notes,
-            "NCCL could not run %s with this version, data type, operator, job and variables",
-            prediction->algo_name);
+        rondo_warn(sweep->notes, "NCCL would not run %s here: it needs %s", prediction->algo_name,
+                   rondo_planner_objection(planner, &point->call, prediction->algo));
     if (user != NULL && (prediction->size_bytes < user->least_bytes ||
                          (user->most_bytes > 0 && prediction->size_bytes > user->most_bytes)))
         rondo_warn(
@@ -143,13 +141,34 @@ static void warn_of_forced(const Sweep *sweep, const Point *point,
                    rondo_collective_names[collective]);
 }
 
+static void warn_of_choice(const Sweep *sweep, const RondoRow *row)
+{
+    const RondoNcclEnv *env = &sweep->cluster->machine->nccl;
+    const RondoPrediction *p = &row->prediction;
+    gboolean nvls = p->algo == RONDO_NVLS || p->algo == RONDO_NVLS_TREE;
+    if (nvls && sweep->question->channels == 0 && env->max_channels != RONDO_UNSET &&
+        p->channels > env->max_channels)
+        rondo_warn(sweep->notes, "NCCL_MAX_NCHANNELS does not bound NVLS; NCCL_MAX_CTAS does");
+    if (nvls && env->p2p_disable == 1)
+        rondo_warn(sweep->notes,
+                   "NVLS uses NVLink in spite of NCCL_P2P_DISABLE; NCCL_NVLS_ENABLE=0 stops that");
+    if (row->best && p->timing.time_us < row->nccl.timing.time_us &&
+        p->timing.time_us > 0.9 * row->nccl.timing.time_us)
+        rondo_warn(sweep->notes, "a gain of under 10%% is within what the two engines differ by; "
+                                 "measure before you force it");
+}
+
 /* Also proves users' schedules; at one element too, where unequal messages cannot hide in slices.
  */
 static gboolean prepare(const Sweep *sweep, const Point *point, gboolean first_size, GError **error)
 {
     const RondoMsccl *user = point->method.user;
-    if (user == NULL)
-        return TRUE;
+    if (user == NULL) { /* refuse an algorithm that does not fit before any work is done */
+        RondoRequest request;
+        return !first_size ||
+               rondo_planner_choose(rondo_cluster_planner(sweep->cluster), &point->call,
+                                    plain_method(point).forced, &request, error);
+    }
     const RondoPlan *plan = rondo_cluster_planner(sweep->cluster)->plan;
     RondoProto proto =
         point->method.forced.proto == RONDO_PROTO_AUTO ? user->proto : point->method.forced.proto;
@@ -185,7 +204,7 @@ static gboolean choose_engine(Sweep *sweep, GArray *points, GError **error)
         question->announce != NULL) {
         g_autofree char *text =
             g_strdup_printf("this will take the event engine about %lld minutes; --engine model "
-                            "answers at once",
+                            "is much quicker",
                             (long long)(seconds / 60 + 0.5));
         question->announce(text, question->callback_data);
     }
@@ -229,11 +248,13 @@ GArray *rondo_sweep(RondoCluster *cluster, const RondoQuestion *question, const 
         guint i = turn % sizes->len * methods->len + turn / sizes->len;
         const Point *point = &g_array_index(points, Point, i);
         RondoRow *row = &g_array_index(rows, RondoRow, i);
-        row->method = (int)(i % methods->len);
+        row->asked = point->method.user != NULL ? point->method.user->name
+                                                : rondo_algo_names[point->method.forced.algo];
         sweep.step = point->cost / total;
         if (!answer(&sweep, point, row, error))
             return NULL;
         warn_of_forced(&sweep, point, &row->prediction);
+        warn_of_choice(&sweep, row);
         report(1, &sweep);
         sweep.done += sweep.step;
     }

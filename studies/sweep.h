@@ -5,7 +5,7 @@
 
 typedef struct {
     RondoPrediction prediction;
-    int method; /* in the question's order */
+    const char *asked; /* auto, best, or the name of an algorithm or schedule */
     /* Where the best was asked for: what NCCL would pick instead. */
     gboolean best;
     RondoPrediction nccl;

@@ -11,18 +11,29 @@ static gboolean names_a_node(const RondoSettings *settings)
            rondo_settings_get(settings, "node.file") != NULL;
 }
 
+/* Whether there is a rank count, and nothing that puts several ranks in a node. */
+static gboolean counts_only_ranks(const RondoSettings *settings)
+{
+    static const char *const keys[] = { "node.gpus", "node.interconnect", "job.gpus_per_node",
+                                        "job.gpus" };
+    const RondoSetting *ranks = rondo_settings_get(settings, "job.ranks");
+    const RondoSetting *nodes = rondo_settings_get(settings, "fabric.nodes");
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (rondo_settings_get(settings, keys[i]) != NULL)
+            return FALSE;
+    return ranks != NULL && (nodes == NULL || nodes->number == ranks->number);
+}
+
 static RondoSettings *expand_with_default(const RondoSettings *said, RondoNotes *notes,
                                           GError **error)
 {
     g_autoptr(RondoSettings) settings = rondo_settings_expand(said, error);
     if (settings == NULL || names_a_node(settings))
         return g_steal_pointer(&settings);
-    g_autoptr(GPtrArray) node_keys = rondo_settings_list(settings, "node.");
-    if (rondo_settings_get(settings, "job.ranks") != NULL && node_keys->len == 0 &&
-        rondo_settings_get(settings, "job.gpus_per_node") == NULL &&
-        rondo_settings_get(settings, "job.gpus") == NULL) {
-        rondo_assume(notes,
-                     "no machine was given, so each rank is a node of one H100 and one 400G NIC");
+    if (counts_only_ranks(settings)) {
+        g_autoptr(GPtrArray) nic_keys = rondo_settings_list(settings, "nic.");
+        rondo_assume(notes, "no machine was given, so each rank is a node of one H100%s",
+                     nic_keys->len == 0 ? " and one 400G NIC" : "");
         rondo_settings_put(settings, "node.gpus", "1", "default", RONDO_FROM_PRESET, NULL);
         rondo_settings_put(settings, "nic.count", "1", "default", RONDO_FROM_PRESET, NULL);
         rondo_settings_settle(settings, "node.preset", "dgx-h100", NULL, NULL);
@@ -95,7 +106,7 @@ static int select_ports(RondoNode *node, gboolean sockets, const RondoSetting *f
             (filter == NULL || rondo_nccl_device_matches(filter->value, port->name, port->port)))
             selected++;
         else if (drop)
-            port->kind = RONDO_DEVICE_REMOVED;
+            port->kind = RONDO_DEVICE_UNUSED_PORT;
     }
     return selected;
 }
@@ -139,6 +150,26 @@ static void choose_network(RondoMachine *machine, RondoNotes *notes)
         machine->nic_kind = RONDO_TCP;
 }
 
+static void warn_of_odd_pairs(const RondoMachine *machine, RondoNotes *notes)
+{
+    const RondoNcclEnv *env = &machine->nccl;
+    const char *version = rondo_settings_get(machine->settings, "nccl.version")->value;
+    if (machine->gpu->sm >= 100 && !rondo_nccl_since(env, 25))
+        rondo_warn(notes, "NCCL %s is older than %s, which needs nccl.version 2.25 or later",
+                   version, machine->gpu->name);
+    if (machine->sharp && machine->nic_kind != RONDO_INFINIBAND && machine->nic_kind != RONDO_TCP &&
+        !machine->gpu->ideal)
+        rondo_warn(
+            notes,
+            "fabric.sharp: SHARP is InfiniBand's, so with nic.kind = %s this is only a what-if",
+            rondo_nic_kind_names[machine->nic_kind]);
+    if (env->threads != RONDO_UNSET || env->ll128_threads != RONDO_UNSET)
+        rondo_warn(
+            notes,
+            "NCCL's thread counts change only how many channels a small message takes; a block's "
+            "copy rate is that of the default count");
+}
+
 RondoMachine *rondo_machine_new(const RondoSettings *settings, RondoNotes *notes, GError **error)
 {
     g_autoptr(RondoMachine) machine = g_new0(RondoMachine, 1);
@@ -152,6 +183,7 @@ RondoMachine *rondo_machine_new(const RondoSettings *settings, RondoNotes *notes
     choose_network(machine, notes);
     if (!rondo_machine_resolve_job(machine, notes, error))
         return NULL;
+    warn_of_odd_pairs(machine, notes);
     machine->constants =
         rondo_constants(machine->gpu, machine->nic_kind, (RondoCpuVendor)machine->node->cpu_vendor);
     return g_steal_pointer(&machine);

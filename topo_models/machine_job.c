@@ -213,6 +213,8 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
         slow->kind = RONDO_SLOW_NIC;
         slow->device =
             first_of_cable(node, rondo_node_find(node, RONDO_DEVICE_PORT, number / fused));
+        if (slow->device < 0)
+            slow->device = rondo_node_find(node, RONDO_DEVICE_UNUSED_PORT, number / fused);
     } else if (take_numbered(&rest, "/gpu", &number) &&
                (!strcmp(rest, "/nvlink") || !strcmp(rest, "/pcie"))) {
         slow->kind = strcmp(rest, "/pcie") == 0 ? RONDO_SLOW_PCIE : RONDO_SLOW_NVLINK;
@@ -237,8 +239,10 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
 /* Returns: why no traffic can cross the link, or NULL. */
 static const char *why_unused(const RondoMachine *machine, const RondoSlowLink *slow)
 {
-    if (slow->kind == RONDO_SLOW_NIC)
-        return NULL; /* that depends on the groups */
+    if (slow->kind == RONDO_SLOW_NIC) /* for a port in use, that depends on the groups */
+        return rondo_node_at(machine->node, slow->device)->kind == RONDO_DEVICE_UNUSED_PORT
+                   ? "NCCL leaves that NIC out; see NCCL_IB_HCA"
+                   : NULL;
     const RondoDevice *gpu = rondo_node_at(machine->node, slow->device);
     int seats = MIN(machine->ranks_per_host, machine->ranks - slow->host * machine->ranks_per_host);
     gboolean used = FALSE;

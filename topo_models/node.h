@@ -11,9 +11,10 @@ typedef enum {
     RONDO_DEVICE_SWITCH,
     RONDO_DEVICE_GPU,
     RONDO_DEVICE_NIC,
-    RONDO_DEVICE_PORT,     /* of a NIC: what NCCL calls a net device */
-    RONDO_DEVICE_UNKNOWN,  /* a skeleton's endpoint without a class */
-    RONDO_DEVICE_NVSWITCH, /* only in a domain, where all NVSwitches are one */
+    RONDO_DEVICE_PORT,        /* of a NIC: what NCCL calls a net device */
+    RONDO_DEVICE_UNKNOWN,     /* a skeleton's endpoint without a class */
+    RONDO_DEVICE_NVSWITCH,    /* only in a domain, where all NVSwitches are one */
+    RONDO_DEVICE_UNUSED_PORT, /* that NCCL is told to leave out, or has no need of */
     RONDO_DEVICE_REMOVED,
 } RondoDeviceKind;
 

@@ -78,7 +78,8 @@ static void add_path(RondoRoute *route, const Place *place, const RondoPath *pat
         add_link(route, (RondoLink){ place->first_host + host, link_id(edge->kind, from, to),
                                      edge->kind, edge->line_gbs,
                                      edge->line_gbs *
-                                         usable_share(&domain->machine->constants, edge->kind) });
+                                         usable_share(&domain->machine->constants, edge->kind),
+                                     FALSE });
     }
 }
 
@@ -93,7 +94,7 @@ static void add_root_complex(RondoRoute *route, const Place *place, int port)
     double gbs = last->line_gbs * host->pcie_share * host->root_duplex;
     add_link(route, (RondoLink){ place->first_host + rondo_domain_vertex(domain, end)->host,
                                  link_id(RONDO_LINK_ROOT, device_at(domain, last->from), NO_DEVICE),
-                                 RONDO_LINK_ROOT, gbs, gbs });
+                                 RONDO_LINK_ROOT, gbs, gbs, FALSE });
 }
 
 /* Adds the way between a GPU and a port. Returns: the GPU whose proxy drives it. */
@@ -233,6 +234,7 @@ static gboolean apply_faults(const RondoMachine *machine, RondoLink *link, int r
                                 slow[i].setting->key, rank);
         share = MIN(share, slow[i].share);
     }
+    link->slowed = share < 1;
     link->line_gbs *= share;
     link->usable_gbs *= share;
     return TRUE;

@@ -12,6 +12,7 @@ typedef struct {
     RondoLinkKind kind;
     double line_gbs;   /* what it is sold as, less what [slow] takes */
     double usable_gbs; /* what payload reaches */
+    gboolean slowed;
 } RondoLink;
 
 typedef enum {

@@ -83,6 +83,12 @@ gboolean rondo_settings_put(RondoSettings *settings, const char *key, const char
     return TRUE;
 }
 
+void rondo_settings_forget(RondoSettings *settings, const char *key)
+{
+    g_autofree char *name = rondo_key_spell(key);
+    g_tree_remove(settings->by_key, name);
+}
+
 gboolean rondo_settings_assign(RondoSettings *settings, const char *assignment, GError **error)
 {
     const char *equals = strchr(assignment, '=');

@@ -35,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoSettings, rondo_settings_free)
 /* Keeps a stronger setting of the key, and replaces any other. */
 gboolean rondo_settings_put(RondoSettings *settings, const char *key, const char *value,
                             const char *where, RondoStrength strength, GError **error);
+void rondo_settings_forget(RondoSettings *settings, const char *key);
 /* "KEY=VALUE", as --set takes it. */
 gboolean rondo_settings_assign(RondoSettings *settings, const char *assignment, GError **error);
 /* A preset's name, or a file of any kind, as --topo takes them. */

@@ -68,6 +68,30 @@ static void test_best_shows_nccls_pick_and_the_setting(void **state G_GNUC_UNUSE
                         "NCCL_ALGO=allreduce:Tree NCCL_PROTO=allreduce:LL");
 }
 
+static void test_what_a_result_says_of_itself(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        { "allreduce --nodes 2 --set slow.node1/nic2=0 --set NCCL_IB_HCA=^mlx5_2", "7 x 400G" },
+        { "allreduce --ranks 8 --set node.pcie=5x16", "8 nodes x 1 " },
+        { "allreduce --ranks 16 --nodes 2", "2 nodes x 8 " },
+        { "allreduce --ranks 2 --set nic.gbps=200", "a node of one H100\n" },
+        { "allreduce --set late.rank1=4ms", "one call" },
+        { "allreduce --algo auto,ring", "asked" },
+        { "allreduce --set NCCL_MAX_NCHANNELS=1", "NCCL_MAX_CTAS" },
+        { "allreduce --set NCCL_NTHREADS=64", "copy rate is that of" },
+        { "allreduce --algo nvls -o prod", "operator that the NVSwitch" },
+        { "allgather --algo pat --nodes 2", "one rank on each node" },
+        { "allreduce --topo dgx-b200 --set nccl.version=2.18", "older than b200" },
+        { "allreduce --topo aws-p5 --nodes 2 --set fabric.sharp=1", "InfiniBand's" },
+        { "allreduce --algo ring --set slow.node0/nic1=0.1", "NVLink, " },
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Run) r = run("predict %s --size 64M --engine model 2>&1", cases[i][0]);
+        assert_contains(r.out, cases[i][1], "rondo predict %s", cases[i][0]);
+        assert_status(r, 0);
+    }
+}
+
 static void test_bad_usage_is_refused_with_its_cause(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
@@ -201,6 +225,7 @@ int main(void)
         cmocka_unit_test(test_a_bad_topology_names_file_and_line),
         cmocka_unit_test(test_every_real_topology_predicts),
         cmocka_unit_test(test_plots),
+        cmocka_unit_test(test_what_a_result_says_of_itself),
         cmocka_unit_test(test_a_lacking_machine_does_no_harm)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

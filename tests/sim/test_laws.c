@@ -41,10 +41,7 @@ static void test_no_time_beats_the_tightest_cut(void **state G_GNUC_UNUSED)
             if (machine->hosts > machine->domain_hosts)
                 least_us =
                     MAX(least_us, bytes_over_cut(&p, machine->ranks_per_host) / nics_gbs * 1e-3);
-            /* In a mean over ranks, those that only send are through before their data is. */
-            gboolean all_receive = !rondo_collective_has_root(p.call.collective);
-            if (p.timing.single_call_us < least_us * (1 - 1e-6) ||
-                (all_receive && p.timing.time_us < least_us * (1 - 1e-6)))
+            if (MIN(p.timing.single_call_us, p.timing.time_us) < least_us * (1 - 1e-6))
                 fail_msg("%s: %g and %g us beat the cut's %g", sample.name, p.timing.time_us,
                          p.timing.single_call_us, least_us);
             assert_true(p.bottleneck.load_gbs <= p.bottleneck.capacity_gbs * (1 + 1e-9));

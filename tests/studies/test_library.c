@@ -57,6 +57,24 @@ static void test_a_failure_says_why_and_changes_nothing(void **state G_GNUC_UNUS
     rondo_topology_free(topology);
 }
 
+static void test_keys_options_and_notes_can_be_undone(void **state G_GNUC_UNUSED)
+{
+    RondoTopology *topology = rondo_topology_new();
+    double before = time_of(topology, "allgather", GIB);
+    assert_int_equal(rondo_topology_set(topology, "slow.node0/gpu1/nvlink", "0.5"), 0);
+    assert_int_equal(rondo_topology_option(topology, "channels", "2"), 0);
+    assert_int_equal(rondo_topology_option(topology, "algo", "pat"), 0);
+    assert_true(time_of(topology, "allgather", GIB) > 2 * before);
+    assert_contains(rondo_topology_note(topology, 1), "pat", "the warning");
+    assert_int_equal(rondo_topology_option(topology, "algo", "auto"), 0);
+    time_of(topology, "allgather", GIB);
+    assert_null(rondo_topology_note(topology, 1));
+    assert_int_equal(rondo_topology_set(topology, "slow.node0/gpu1/nvlink", NULL), 0);
+    assert_int_equal(rondo_topology_option(topology, "channels", "auto"), 0);
+    assert_true(time_of(topology, "allgather", GIB) == before);
+    rondo_topology_free(topology);
+}
+
 static char *output_of(const char *const *argv)
 {
     char *output = NULL;
@@ -110,11 +128,12 @@ static void test_only_the_header_is_exported(void **state G_GNUC_UNUSED)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_it_predicts_what_the_sweep_does),
-        cmocka_unit_test(test_a_failure_says_why_and_changes_nothing),
-        cmocka_unit_test(test_the_c_example), cmocka_unit_test(test_the_python_example),
-        cmocka_unit_test(test_only_the_header_is_exported)
-    };
+    const struct CMUnitTest tests[] = { cmocka_unit_test(test_it_predicts_what_the_sweep_does),
+                                        cmocka_unit_test(
+                                            test_a_failure_says_why_and_changes_nothing),
+                                        cmocka_unit_test(test_keys_options_and_notes_can_be_undone),
+                                        cmocka_unit_test(test_the_c_example),
+                                        cmocka_unit_test(test_the_python_example),
+                                        cmocka_unit_test(test_only_the_header_is_exported) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,6 +53,21 @@ static void test_no_shortcuts_simulates_every_slice(void **state G_GNUC_UNUSED)
     assert_int_equal(timing.slices, 16 * 31 * 2 * 21);
 }
 
+static void test_a_result_does_not_depend_on_what_was_asked_before(void **state G_GNUC_UNUSED)
+{
+    static const char *const options[] = { "engine=model", "engine=model algo=tree",
+                                           "engine=model algo=tree proto=ll dtype=half" };
+    g_autoptr(RondoCluster) used =
+        cluster_from("node.preset=dgx-h100 job.gpus_per_node=4 fabric.nodes=3");
+    for (gsize i = 0; i < G_N_ELEMENTS(options); i++)
+        for (gint64 bytes = 4 * GIB; bytes > MIB; bytes /= 5)
+            assert_true(
+                ask_row(used, RONDO_ALLREDUCE, bytes, options[i]).prediction.timing.time_us ==
+                ask("node.preset=dgx-h100 job.gpus_per_node=4 fabric.nodes=3", RONDO_ALLREDUCE,
+                    bytes, options[i])
+                    .timing.time_us);
+}
+
 static void test_any_job_gets_a_finite_time(void **state G_GNUC_UNUSED)
 {
     static const char *const machines[] = {
@@ -90,6 +105,7 @@ int main(void)
         cmocka_unit_test(test_best_never_advises_unsafe_ll128),
         cmocka_unit_test(test_auto_takes_events_only_where_they_are_cheap),
         cmocka_unit_test(test_no_shortcuts_simulates_every_slice),
+        cmocka_unit_test(test_a_result_does_not_depend_on_what_was_asked_before),
         cmocka_unit_test(test_any_job_gets_a_finite_time)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
