@@ -109,9 +109,11 @@ static double serial_loops_us(const RondoJob *job, const Loops *loops)
         if (end_us == NULL)
             end_us = time_loop(job, (RondoOneLoop){ .loops = loops->later, .rounds = 2 });
         int channel = rondo_wiring_lane(wiring, lane)->channel;
-        total[channel] +=
-            loops->later_count[wiring->lane[lane].part * RONDO_MAX_CHANNELS + channel] *
-            (end_us[wiring->lanes + lane] - end_us[lane]);
+        /* A channel that has more loops than the first has smaller ones, which here wait for the
+         * first's. */
+        const double *counts = &loops->later_count[wiring->lane[lane].part * RONDO_MAX_CHANNELS];
+        double count = counts[0] > 0 ? MIN(counts[channel], counts[0]) : counts[channel];
+        total[channel] += count * (end_us[wiring->lanes + lane] - end_us[lane]);
         lanes[channel]++;
     }
     double longest = 0;

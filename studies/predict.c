@@ -1,7 +1,7 @@
 #include "studies/predict.h"
 
 /* Of the event engine on a present-day core, over a mix of algorithms. */
-#define SLICES_PER_SECOND 7e6
+#define SLICES_PER_SECOND 3.5e6
 
 static int channels_in_use(const RondoSchedule *schedule, const RondoCutting *cutting)
 {

@@ -18,7 +18,7 @@ gboolean bench_agreement(int points, gboolean shortcuts)
         errors[i] = g_array_new(FALSE, FALSE, sizeof(double));
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int i = 0; i < points; i++) {
-        g_auto(Sample) sample = sample_draw(random, "", shortcuts, shortcuts ? 0.3 : 2);
+        g_auto(Sample) sample = sample_draw(random, "", shortcuts, shortcuts ? 0.6 : 4);
         RondoTiming exact = sample_predict(&sample, RONDO_ENGINE_EVENTS, shortcuts).timing;
         RondoTiming quick =
             sample_predict(&sample, shortcuts ? RONDO_ENGINE_EVENTS : RONDO_ENGINE_MODEL, FALSE)

@@ -5,7 +5,7 @@
 
 gboolean bench_speed(void);
 /* Holds the model, or with @shortcuts the event engine's own shortcuts, against the event engine.
- * A point that would take that over about 2 s, or 0.3 s without shortcuts, is drawn again. */
+ * A point that would take that over about 4 s, or 0.6 s without shortcuts, is drawn again. */
 gboolean bench_agreement(int points, gboolean shortcuts);
 
 double cpu_seconds(void);
