@@ -109,10 +109,12 @@ static double serial_loops_us(const RondoJob *job, const Loops *loops)
         if (end_us == NULL)
             end_us = time_loop(job, (RondoOneLoop){ .loops = loops->later, .rounds = 2 });
         int channel = rondo_wiring_lane(wiring, lane)->channel;
-        /* A channel that has more loops than the first has smaller ones, which here wait for the
-         * first's. */
-        const double *counts = &loops->later_count[wiring->lane[lane].part * RONDO_MAX_CHANNELS];
-        double count = counts[0] > 0 ? MIN(counts[channel], counts[0]) : counts[channel];
+        /* A channel with much smaller loops fits several into each of the first channel's, though
+         * in these two rounds it kept step with that one. */
+        int first = wiring->lane[lane].part * RONDO_MAX_CHANNELS;
+        double count = loops->later_count[first + channel];
+        if (3 * loops->later[first + channel].count < 2 * loops->later[first].count)
+            count = MIN(count, loops->later_count[first]);
         total[channel] += count * (end_us[wiring->lanes + lane] - end_us[lane]);
         lanes[channel]++;
     }
