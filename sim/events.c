@@ -1,7 +1,7 @@
 /* From runs of the engine to the two times that a prediction gives. */
 #include "sim/events.h"
 
-/* Where calls are long, two of them show the period; a third helps where they overlap much. */
+/* Where calls are long, two of them show the period; shorter ones overlap more, and get four. */
 static int calls_in_train(double slices, gboolean all_calls)
 {
     if (all_calls || slices * RONDO_TIMED_CALLS < 1e5)
