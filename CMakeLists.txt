@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(rondo VERSION 0.1.0 LANGUAGES C)
 
+option(RONDO_EXEC "Build the executor, which needs Linux" ON)
 option(RONDO_TESTS "Build the tests" OFF)
 option(RONDO_BENCH "Build the benchmarks, which need SimGrid" OFF)
 option(RONDO_WERROR "Treat warnings as errors" OFF)
@@ -45,6 +46,9 @@ rondo_folder(traces USES rondo_base PkgConfig::YAJL PkgConfig::ZLIB PkgConfig::S
 rondo_folder(planner USES rondo_schedule rondo_topo_models)
 rondo_folder(sim USES rondo_schedule rondo_topo_models)
 target_compile_options(rondo_sim PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
+if(RONDO_EXEC)
+    include(cmake/Exec.cmake)
+endif()
 rondo_folder(studies USES rondo_planner rondo_sim rondo_traces PkgConfig::CMINPACK)
 rondo_folder(plots USES rondo_base)
 rondo_folder(cli USES rondo_studies rondo_plots PkgConfig::YAJL)

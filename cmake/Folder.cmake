@@ -2,8 +2,8 @@
 # folders that it uses: each is reached through a link that only its users have on their path.
 function(rondo_folder folder)
     cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
-    list(FILTER sources EXCLUDE REGEX "/(main|librondo)\\.c$")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/(main|librondo|nccl/[^/]*)\\.c$")
     set(view ${PROJECT_BINARY_DIR}/include/${folder})
     file(MAKE_DIRECTORY ${view})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)

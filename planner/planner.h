@@ -3,7 +3,7 @@
 #pragma once
 
 #include "planner/graph.h"
-#include "schedule/schedule.h"
+#include "schedule/msccl.h"
 #include "topo_models/groups.h"
 
 typedef enum {
@@ -52,6 +52,12 @@ typedef struct {
     RondoProto proto;
     int channels;
 } RondoForced;
+
+/* How to run a call: as NCCL would but for what is forced, or by a user's schedule. */
+typedef struct {
+    RondoForced forced;
+    const RondoMsccl *user;
+} RondoMethod;
 
 /* Whether NCCL has @algo for @collective at all, and so an opinion on its protocol. */
 gboolean rondo_nccl_has(RondoAlgo algo, RondoCollective collective);

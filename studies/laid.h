@@ -2,15 +2,8 @@
  * machine. Those serve many sizes, so the cluster keeps the last few. */
 #pragma once
 
-#include "schedule/msccl.h"
 #include "sim/model.h"
 #include "studies/cluster.h"
-
-/* How to run a call: as NCCL would but for what is forced, or by a user's schedule. */
-typedef struct {
-    RondoForced forced;
-    const RondoMsccl *user;
-} RondoMethod;
 
 typedef struct {
     GArray *requests;    /* of RondoRequest, by group */

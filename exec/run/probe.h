@@ -1,0 +1,10 @@
+/* Point-to-point probes of the machine that a job runs on. */
+#pragma once
+
+#include "exec/comm.h"
+
+/* Every thread of the job calls this at once, with the ranks that it drives. @call says which type
+ * and operator to time. Where one of them is rank 0, @probed gets plain bytes that can cross a
+ * pipe (transfer full); elsewhere NULL. */
+gboolean rondo_probe(RondoComm *const *comms, int count, const RondoCall *call, GBytes **probed,
+                     GError **error);

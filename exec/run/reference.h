@@ -1,0 +1,31 @@
+/* Inputs for a collective, and the check of its outputs. It shares no code with the executor. */
+#pragma once
+
+#include "base/call.h"
+#include "exec/host/reduce.h"
+
+typedef enum {
+    RONDO_EXACT_DATA,   /* every order of reduction gives the same bits, so any slip shows */
+    RONDO_ROUNDED_DATA, /* floating values that use all their digits; else as RONDO_EXACT_DATA */
+} RondoData;
+
+typedef struct {
+    RondoCall call; /* any collective but RONDO_CUSTOM */
+    int ranks;
+    RondoData data;
+    guint64 seed;
+} RondoReference;
+
+typedef struct {
+    gint64 wrong;       /* elements; with rounded data, those that no order of rounding explains */
+    gint64 first_wrong; /* -1 if none is */
+    double error;       /* the greatest, relative to the exact result */
+    guint64 digest;     /* of the output's bits, to compare between ranks; 0 if it has no output */
+} RondoChecked;
+
+/* Writes all of @rank's input, at any alignment. */
+void rondo_reference_fill(const RondoReference *reference, int rank, void *input);
+/* @rank's factor for RONDO_MULSUM. */
+RondoScalar rondo_reference_factor(const RondoReference *reference, int rank);
+/* Does not read an @output that the collective leaves undefined on @rank. */
+RondoChecked rondo_reference_check(const RondoReference *reference, int rank, const void *output);
