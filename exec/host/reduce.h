@@ -1,7 +1,9 @@
 /* Arithmetic on arrays of NCCL's types, at any alignment.
  *
  * Every instruction set gives the same bits. Integers wrap. Each floating operation is rounded to
- * the type, to nearest even. */
+ * the type, to nearest even. As in NCCL, the 8-bit floating types saturate (even an infinity gives
+ * the greatest finite value), and minimum and maximum pass over a NaN and put -0 below +0. A NaN
+ * result has every bit set but the sign. */
 #pragma once
 
 #include "base/names.h"
