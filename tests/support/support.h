@@ -32,6 +32,16 @@ void check_no_error(const char *file, int line, const GError *error, const char 
 void check_refused(const char *file, int line, const GError *error, const char *part,
                    const char *format, ...) G_GNUC_PRINTF(5, 6);
 
+/* How much to test (depth.c). */
+
+/* Under `scripts/test --full`, which sets RONDO_FULL=1: time for the longer variants. */
+gboolean full_run(void);
+/* In a sanitized build, unless the run is full: a sample will do for what the plain build covers.
+ */
+gboolean sampled_run(void);
+/* Whether to try case @index: always, but in a sampled run only case 0 and one in @one_in. */
+gboolean in_sample(guint64 index, int one_in);
+
 /* Files (files.c). Returned paths last until the program ends. */
 
 /* Returns: the path of @name in the reference data: in $RONDO_SHARED, or else in ../shared beside

@@ -1,0 +1,22 @@
+#include "tests/support/support.h"
+
+gboolean full_run(void)
+{
+    return g_strcmp0(g_getenv("RONDO_FULL"), "1") == 0;
+}
+
+gboolean sampled_run(void)
+{
+#ifdef RONDO_SANITIZED
+    return !full_run();
+#else
+    return FALSE;
+#endif
+}
+
+gboolean in_sample(guint64 index, int one_in)
+{
+    /* A plain stride could fall in step with an inner loop, and never meet some of its values. */
+    guint64 scattered = index * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> 32;
+    return !sampled_run() || scattered * one_in >> 32 == 0;
+}
