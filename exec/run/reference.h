@@ -1,4 +1,9 @@
-/* Inputs for a collective, and the check of its outputs. It shares no code with the executor. */
+/* Inputs for a collective, and the check of its outputs. It shares no code with the executor.
+ *
+ * With exact data, a result differs from those a power of two away, and from that of the next seed.
+ * Every rank counts in every element where the type and the operator have room for that, and else
+ * the ranks take turns. Only 8-bit averages fall short: beyond 31 ranks integers have few results,
+ * and at last only 0; for e4m3, 1 / 1024 is 0. */
 #pragma once
 
 #include "base/call.h"
@@ -19,7 +24,7 @@ typedef struct {
 typedef struct {
     gint64 wrong;       /* elements; with rounded data, those that no order of rounding explains */
     gint64 first_wrong; /* -1 if none is */
-    double error;       /* the greatest, relative to the exact result */
+    double error;       /* the greatest, relative to the exact result; 1 for a NaN or infinity */
     guint64 digest;     /* of the output's bits, to compare between ranks; 0 if it has no output */
 } RondoChecked;
 
