@@ -1,0 +1,1 @@
+target_link_libraries(tests_exec_math INTERFACE rondo_exec)
