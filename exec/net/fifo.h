@@ -26,6 +26,7 @@ typedef struct {
 
     /* The transport sets these. */
     gboolean lends;    /* post() may take the caller's own memory; set by connect() */
+    gboolean places;   /* peek() makes use of a place */
     gboolean streams;  /* a flagged slice is visible while it is written, and peek() cannot tell */
     int backlog;       /* not 0 while flush() has something to do or to wait for */
     guint64 pulse;     /* grows when a part of a slice moves, so that a slow link is no stall */
@@ -44,7 +45,7 @@ struct RondoTransport {
     /* Is called until it returns TRUE or sets the error; so is the peer's. The ends tell each other
      * what they need through the mesh's offers. */
     gboolean (*connect)(RondoFifo *fifo);
-    /* In any state. Afterwards nothing touches lent memory. */
+    /* In any state, but with no loan out. */
     void (*clear)(RondoFifo *fifo);
 
     /* Returns: where to write the next slice, aligned to 16; NULL without a credit. */
@@ -59,8 +60,7 @@ struct RondoTransport {
     /* Returns: whether the next slice has arrived whole. It may be put at @place, unless that is
      * NULL; calls for one slice have the same arguments. */
     gboolean (*peek)(RondoFifo *fifo, guint32 tag, gsize bytes, char *place);
-    /* After peek(), and followed by release() without any wait between. Returns: the slice; NULL,
-     * with the error set, if a failed sender took it back. */
+    /* After peek(), and followed by release() without any wait between. Returns: the slice. */
     const char *(*take)(RondoFifo *fifo);
     void (*release)(RondoFifo *fifo);
 

@@ -2,11 +2,24 @@
  * only the offers that set connections up, and news of who has failed. */
 #pragma once
 
-#include "exec/config.h"
+#include "exec/net/ledger.h"
+#include "exec/net/meeting.h"
 
 #define RONDO_OFFER_BYTES 128
 
 typedef struct RondoMesh RondoMesh;
+
+/* Meets the other ranks and connects to each. Returns: (transfer full) */
+RondoMesh *rondo_mesh_new(const RondoInvitation *invitation, int rank, int ranks,
+                          const RondoConfig *config, GError **error);
+/* Tells the others that this rank has left in good order. */
+void rondo_mesh_free(RondoMesh *mesh);
+
+const RondoCard *rondo_mesh_card(const RondoMesh *mesh, int rank);
+const RondoCard *rondo_mesh_self(const RondoMesh *mesh);
+RondoLedger *rondo_mesh_ledger(RondoMesh *mesh);
+
+/* ---- For transports */
 
 /* What one end of a connection tells the other. */
 typedef struct {
@@ -22,3 +35,26 @@ gboolean rondo_mesh_offer(RondoMesh *mesh, int peer, guint64 key, const RondoOff
 gboolean rondo_mesh_take_offer(RondoMesh *mesh, int peer, guint64 key, RondoOffer *offer);
 /* Wakes @peer, which is on this host. */
 void rondo_mesh_ring(RondoMesh *mesh, int peer);
+/* Returns: a TCP socket to @peer, who gets the other end as an offer for @key; or -1. */
+int rondo_mesh_dial(RondoMesh *mesh, int peer, guint64 key, GError **error);
+
+/* ---- For the thread that waits */
+
+/* Returns: a descriptor that is readable once somebody has rung. */
+int rondo_mesh_bell(const RondoMesh *mesh);
+void rondo_mesh_silence(RondoMesh *mesh);
+
+/* Fails the whole job, from any thread. The first failure that a rank hears of is kept. */
+void rondo_mesh_fail(RondoMesh *mesh, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+gboolean rondo_mesh_check(const RondoMesh *mesh, GError **error);
+
+typedef struct {
+    enum { RONDO_PRESENT, RONDO_LEFT, RONDO_VANISHED } presence;
+    guint64 round; /* of the question that it last answered */
+    RondoStanding standing;
+} RondoNews;
+
+/* Asks all others how they stand with this rank's current call. Returns: the question's round. */
+guint64 rondo_mesh_ask(RondoMesh *mesh);
+/* Copies what was last heard of each rank, this one included. */
+void rondo_mesh_news(RondoMesh *mesh, RondoNews *news);

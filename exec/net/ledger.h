@@ -1,0 +1,38 @@
+/* What a rank has called lately, kept so that its watcher can tell the others at any moment. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/call.h"
+
+#define RONDO_LEDGER_CALLS 256
+#define RONDO_TOLD_CALLS 8
+
+/* All of a collective that ranks must agree on. Without a reduction, the count is in bytes. */
+typedef struct {
+    gint64 count;
+    guint16 root, schedule; /* the second is a digest of a user's, or 0 */
+    guint8 collective, type_and_op, algo_and_proto, channels;
+} RondoSignature;
+
+typedef struct {
+    _Atomic guint64 calls; /* collectives begun; they count from 1 */
+    _Atomic guint64 pulse; /* grows while data moves */
+    _Atomic guint64 recent[RONDO_LEDGER_CALLS][2];
+} RondoLedger;
+
+/* A ledger as another rank gets it. */
+typedef struct {
+    guint64 calls, pulse;
+    guint64 first, last; /* the calls that follow; none if last < first */
+    RondoSignature told[RONDO_TOLD_CALLS];
+} RondoStanding;
+
+/* Returns: a tag for the call's slices, which hardly any other call has. */
+guint32 rondo_ledger_begin(RondoLedger *ledger, const RondoSignature *signature);
+/* With the calls up to number @call, as far as they are known. */
+RondoStanding rondo_ledger_read(const RondoLedger *ledger, guint64 call);
+/* Returns: NULL if @standing does not tell of @call. */
+const RondoSignature *rondo_standing_call(const RondoStanding *standing, guint64 call);
+/* Returns: (transfer full): such as "allreduce of 256 float (sum; ring, simple, 1 channel)". */
+char *rondo_signature_text(const RondoSignature *signature);
