@@ -51,7 +51,7 @@ static const NodeGraphs *graphs_of(GHashTable *cache, const RondoDomain *domain,
         int heads = MIN(domain->gpus, rondo_nccl_since(env, 21) ? MOST_NVLS_HEADS : 8);
         find(graphs, RONDO_GRAPH_NVLS, domain, networked, networked ? 1 : heads, heads);
     }
-    if (networked && domain->machine->sharp && domain->machine->nic_kind != RONDO_TCP &&
+    if (networked && domain->machine->sharp && domain->machine->nic_kind != RONDO_SOCKETS &&
         domain->gpus <= MOST_COLLNET_GPUS) {
         find(graphs, RONDO_GRAPH_COLLNET_CHAIN, domain, TRUE, rings, rings);
         if (domain->nvswitch >= 0)

@@ -272,7 +272,7 @@ static void list_network(Listing *l)
     static const int counts[] = { 32, 24, 16, 12, 8, 7, 6, 4, 3, 2, 1, 0 };
     static const int rates[] = { 400, 200, 100, 50, 25, 10, 0 };
     const RondoMachine *machine = l->machine;
-    gboolean rdma = machine->nic_kind != RONDO_TCP;
+    gboolean rdma = machine->nic_kind != RONDO_SOCKETS;
     if (l->kind == RONDO_CAUSE_SOCKETS && rdma) {
         list_sockets(l);
     } else if (l->kind == RONDO_CAUSE_GDR_OFF && rdma) {

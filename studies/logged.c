@@ -272,7 +272,7 @@ static void guess_efa(Logged *l, int listed)
 static void take_nics(Logged *l)
 {
     const RondoFact *kind = NULL;
-    for (int i = RONDO_INFINIBAND; i < RONDO_TCP && kind == NULL; i++)
+    for (int i = RONDO_INFINIBAND; i < RONDO_SOCKETS && kind == NULL; i++)
         kind = rondo_run_fact(l->run, "log.nic", rondo_nic_kind_names[i]);
     if (kind == NULL || said(l, "node.file") != NULL)
         return;

@@ -20,7 +20,7 @@ typedef enum {
     RONDO_ROCE,
     RONDO_EFA,
     RONDO_SLINGSHOT,
-    RONDO_TCP,
+    RONDO_SOCKETS,
     RONDO_IDEAL_NIC,
 } RondoNicKind;
 

@@ -102,7 +102,7 @@ static int select_ports(RondoNode *node, gboolean sockets, const RondoSetting *f
         RondoDevice *port = rondo_node_at(node, i);
         if (port->kind != RONDO_DEVICE_PORT)
             continue;
-        if ((port->nic_kind == RONDO_TCP) == sockets &&
+        if ((port->nic_kind == RONDO_SOCKETS) == sockets &&
             (filter == NULL || rondo_nccl_device_matches(filter->value, port->name, port->port)))
             selected++;
         else if (drop)
@@ -136,7 +136,7 @@ static void choose_network(RondoMachine *machine, RondoNotes *notes)
                    hca->value);
     if (select_ports(node, TRUE, NULL, FALSE) == 0) { /* IP over the RDMA NICs */
         for (int i = 0; i < rondo_node_size(node); i++)
-            rondo_node_at(node, i)->nic_kind = RONDO_TCP;
+            rondo_node_at(node, i)->nic_kind = RONDO_SOCKETS;
     }
     if (interfaces != NULL && select_ports(node, TRUE, interfaces, FALSE) == 0) {
         rondo_warn(notes,
@@ -147,7 +147,7 @@ static void choose_network(RondoMachine *machine, RondoNotes *notes)
     }
     select_ports(node, TRUE, interfaces, TRUE);
     if (machine->nics > 0)
-        machine->nic_kind = RONDO_TCP;
+        machine->nic_kind = RONDO_SOCKETS;
 }
 
 static void warn_of_odd_pairs(const RondoMachine *machine, RondoNotes *notes)
@@ -157,8 +157,8 @@ static void warn_of_odd_pairs(const RondoMachine *machine, RondoNotes *notes)
     if (machine->gpu->sm >= 100 && !rondo_nccl_since(env, 25))
         rondo_warn(notes, "NCCL %s is older than %s, which needs nccl.version 2.25 or later",
                    version, machine->gpu->name);
-    if (machine->sharp && machine->nic_kind != RONDO_INFINIBAND && machine->nic_kind != RONDO_TCP &&
-        !machine->gpu->ideal)
+    if (machine->sharp && machine->nic_kind != RONDO_INFINIBAND &&
+        machine->nic_kind != RONDO_SOCKETS && !machine->gpu->ideal)
         rondo_warn(
             notes,
             "fabric.sharp: SHARP is InfiniBand's, so with nic.kind = %s this is only a what-if",

@@ -219,9 +219,9 @@ static const RondoDevice *fastest_port(const RondoNode *node)
         const RondoDevice *port = rondo_node_at(node, i);
         if (port->kind != RONDO_DEVICE_PORT)
             continue;
-        gboolean rdma = port->nic_kind != RONDO_TCP;
+        gboolean rdma = port->nic_kind != RONDO_SOCKETS;
         if (best == NULL ||
-            (rdma == (best->nic_kind != RONDO_TCP) ? port->gbps > best->gbps : rdma))
+            (rdma == (best->nic_kind != RONDO_SOCKETS) ? port->gbps > best->gbps : rdma))
             best = port;
     }
     return best;
@@ -246,8 +246,8 @@ static void describe_ports(Resolver *r, gboolean all_kinds, gboolean all_speeds)
         if (port->kind != RONDO_DEVICE_PORT)
             continue;
         if (port->name[0] == '\0' || (all_kinds && port->nic_kind != machine->nic_kind)) {
-            port->gdr =
-                machine->nic_kind != RONDO_TCP && (port->gdr || port->nic_kind == RONDO_TCP);
+            port->gdr = machine->nic_kind != RONDO_SOCKETS &&
+                        (port->gdr || port->nic_kind == RONDO_SOCKETS);
             port->nic_kind = machine->nic_kind;
             port->latency_us = MAX(port->latency_us, latency_us);
         }
@@ -269,7 +269,7 @@ static void resolve_nics(Resolver *r)
 
     int unnamed = add_missing_ports(node);
     const RondoDevice *best = unnamed == 0 ? fastest_port(node) : NULL;
-    if (best != NULL && !(relay && best->nic_kind == RONDO_TCP)) { /* not a container's eth0 */
+    if (best != NULL && !(relay && best->nic_kind == RONDO_SOCKETS)) { /* not a container's eth0 */
         rondo_settings_settle(r->settings, "nic.kind", rondo_nic_kind_names[best->nic_kind],
                               "from the device's name and class", r->notes);
         if (best->gbps > 0)

@@ -89,7 +89,7 @@ static gboolean read_port(Reader *reader, const RondoXml *net, const RondoXml *p
 
     int kind = rondo_nic_kind_of_name(name);
     if (kind < 0)
-        kind = port->gdr ? RONDO_INFINIBAND : RONDO_TCP;
+        kind = port->gdr ? RONDO_INFINIBAND : RONDO_SOCKETS;
     if (kind == RONDO_INFINIBAND && pci != NULL && has_prefix(pci, "class", "0x0200"))
         kind = RONDO_ROCE; /* the adapter is in Ethernet mode */
     port->nic_kind = (RondoNicKind)kind;

@@ -52,7 +52,7 @@ gboolean rondo_domain_has_gdr(const RondoDomain *domain, int gpu, int port, gboo
     const RondoDevice *device = rondo_domain_device(domain, gpu);
     int end = rondo_domain_port(domain, port);
     if (!device->gdr || !rondo_domain_device(domain, end)->gdr ||
-        domain->machine->nic_kind == RONDO_TCP)
+        domain->machine->nic_kind == RONDO_SOCKETS)
         return FALSE;
     gboolean reads_well = (device->sm >= 80 && rondo_nccl_since(env, 19)) || domain->gpus == 1 ||
                           has_nvlink_peer(domain, gpu);

@@ -72,10 +72,10 @@ static void test_choice_of_nics(void **state G_GNUC_UNUSED)
         { "NCCL_IB_HCA==mlx5_0:1,mlx5_1:2,mlx5_2", "mlx5_0 mlx5_2", RONDO_INFINIBAND },
         { "nic.count=3 NCCL_IB_HCA=^mlx5_1", "mlx5_0 mlx5_2", RONDO_INFINIBAND },
         { "nic.count=3 NCCL_IB_HCA=^=mlx5,mlx5_0", "mlx5_1 mlx5_2", RONDO_INFINIBAND },
-        { "nic.count=2 NCCL_IB_HCA=hfi1", "mlx5_0 mlx5_1", RONDO_TCP },
-        { "nic.count=2 NCCL_IB_DISABLE=1", "mlx5_0 mlx5_1", RONDO_TCP },
-        { "nic.count=2 NCCL_NET=Socket", "mlx5_0 mlx5_1", RONDO_TCP },
-        { "nic.count=2 nic.kind=tcp NCCL_SOCKET_IFNAME=eth1", "eth1", RONDO_TCP },
+        { "nic.count=2 NCCL_IB_HCA=hfi1", "mlx5_0 mlx5_1", RONDO_SOCKETS },
+        { "nic.count=2 NCCL_IB_DISABLE=1", "mlx5_0 mlx5_1", RONDO_SOCKETS },
+        { "nic.count=2 NCCL_NET=Socket", "mlx5_0 mlx5_1", RONDO_SOCKETS },
+        { "nic.count=2 nic.kind=tcp NCCL_SOCKET_IFNAME=eth1", "eth1", RONDO_SOCKETS },
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *keys = g_strconcat("fabric.nodes=2 nic.count=12 ", cases[i].keys, NULL);
