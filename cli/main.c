@@ -5,11 +5,11 @@
 #include "cli/options.h"
 
 static const RondoCommand *const commands[] = {
-    &rondo_predict_command,        &rondo_compare_command,      &rondo_calibrate_command,
-    &rondo_topo_show_command,      &rondo_topo_list_command,    &rondo_schedule_show_command,
-    &rondo_schedule_check_command, &rondo_store_import_command, &rondo_store_list_command,
-    &rondo_store_show_command,     &rondo_store_diff_command,   &rondo_store_export_command,
-    &rondo_store_delete_command,
+    &rondo_predict_command,       &rondo_compare_command,        &rondo_calibrate_command,
+    &rondo_run_command,           &rondo_topo_show_command,      &rondo_topo_list_command,
+    &rondo_schedule_show_command, &rondo_schedule_check_command, &rondo_store_import_command,
+    &rondo_store_list_command,    &rondo_store_show_command,     &rondo_store_diff_command,
+    &rondo_store_export_command,  &rondo_store_delete_command,
 };
 
 static gboolean print_usage(GError **error)

@@ -11,6 +11,13 @@ typedef enum {
     SET,
     NODES,
     RANKS,
+    RUN_RANKS,
+    BACKEND,
+    LAUNCH,
+    TRANSPORT,
+    NETNS,
+    TIMEOUT,
+    RUN_SET,
     SIZE,
     FIRST,
     LAST,
@@ -22,6 +29,9 @@ typedef enum {
     OP,
     ROOT,
     GROUPED,
+    CALLS,
+    WARM_UPS,
+    CHECKS,
     ENGINE,
     CALIBRATION,
     SCHEDULE,
@@ -49,10 +59,23 @@ static const struct {
       "Override a key or NCCL variable; may be repeated" },
     { "nodes", 0, RONDO_TAKES_MACHINE, NULL, "N", "How many nodes" },
     { "ranks", 0, RONDO_TAKES_MACHINE, NULL, "N", "How many ranks, on as many nodes as they need" },
+    { "ranks", 0, RONDO_TAKES_RUN, NULL, "N",
+      "How many ranks to start; not needed under mpirun or srun" },
+    { "backend", 0, RONDO_TAKES_RUN, NULL, "B", "host or cuda (host)" },
+    { "launch", 0, RONDO_TAKES_RUN, NULL, "L",
+      "A process for each rank, a thread for each, or a single thread (process)" },
+    { "transport", 0, RONDO_TAKES_RUN, NULL, "T",
+      "shm, tcp, verbs, shm+tcp or shm+verbs (shm inside a host, tcp between)" },
+    { "netns", 0, RONDO_TAKES_RUN, NULL, "A,B...",
+      "Deal the ranks to these network namespaces, each of which is a host" },
+    { "timeout", 'T', RONDO_TAKES_RUN, NULL, "SECONDS",
+      "How long to wait for a rank that does not come or move (30)" },
+    { "set", 0, RONDO_TAKES_RUN, NULL, "KEY=VALUE",
+      "Set job.launch or an NCCL variable of the executor; may be repeated" },
     { "size", 0, RONDO_TAKES_CALL, NULL, "S,S...",
       "Sizes as nccl-tests prints them, such as 8,64K,1G" },
     { "minbytes", 'b', RONDO_TAKES_SWEEP, NULL, "S", "The first size of a sweep (8)" },
-    { "maxbytes", 'e', RONDO_TAKES_SWEEP, NULL, "S", "The greatest size (8G)" },
+    { "maxbytes", 'e', RONDO_TAKES_SWEEP, NULL, "S", "The greatest size (8G; 64M for run)" },
     { "stepfactor", 'f', RONDO_TAKES_SWEEP, NULL, "N", "The factor between sizes (2)" },
     { "algo", 0, RONDO_TAKES_CALL, "algo", "A,A...",
       "auto, best, ring, tree, nvls, nvls-tree, collnet-direct, collnet-chain, pat, direct, "
@@ -64,6 +87,9 @@ static const struct {
     { "op", 'o', RONDO_TAKES_CALL, "op", "OP", "sum, prod, max, min, avg or mulsum (sum)" },
     { "root", 'r', RONDO_TAKES_CALL, "root", "RANK", "The root (0)" },
     { "agg_iters", 'm', RONDO_TAKES_CALL, "grouped", "N", "Calls grouped in one launch (1)" },
+    { "iters", 'n', RONDO_TAKES_RUN, NULL, "N", "Timed launches of each size (20)" },
+    { "warmup_iters", 'w', RONDO_TAKES_RUN, NULL, "N", "Warm-up launches of each size (1)" },
+    { "check", 'c', RONDO_TAKES_RUN, NULL, "N", "Checked calls of each size (1)" },
     { "engine", 0, RONDO_TAKES_ENGINE, "engine", "E", "events, model or auto (auto)" },
     { "calibration", 0, RONDO_TAKES_ENGINE | RONDO_TAKES_CALIBRATION, NULL, "FILE",
       "Constants from `rondo calibrate`" },
@@ -79,6 +105,20 @@ static const struct {
       "How many percent of difference to allow" },
     { "out", 0, RONDO_TAKES_OUT, NULL, "FILE", "The file to write" },
     { "format", 0, 0, NULL, "F", "table, json or csv (table)" },
+};
+
+/* Flags without a value. */
+static const struct {
+    const char *name;
+    RondoTakes needs;
+    gsize offset; /* of a gboolean in the options */
+    const char *help;
+} switches[] = {
+    { "check", RONDO_TAKES_CHECK, offsetof(RondoOptions, check),
+      "Exit with 1 unless every verdict is ok or fast" },
+    { "no-shortcuts", RONDO_TAKES_ENGINE, offsetof(RondoOptions, question.no_shortcuts),
+      "Simulate every slice of every rank and call" },
+    { "store", RONDO_TAKES_RUN, offsetof(RondoOptions, run.store), "Keep the run in the store" },
 };
 
 /* Every value of each flag, in order. */
@@ -116,7 +156,7 @@ static gboolean read_flags(const RondoCommand *command, char **argv, Given *give
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
-    GOptionEntry entries[FLAGS + 4] = { { NULL } };
+    GOptionEntry entries[FLAGS + G_N_ELEMENTS(switches) + 2] = { { NULL } };
     GOptionEntry *entry = entries;
     for (int flag = 0; flag < FLAGS;
          flag++) /* as file names, values keep their bytes in any locale */
@@ -128,22 +168,12 @@ static gboolean read_flags(const RondoCommand *command, char **argv, Given *give
                                        &given->values[flag],
                                        flags[flag].help,
                                        flags[flag].value };
-    if (command->takes & RONDO_TAKES_CHECK)
-        *entry++ = (GOptionEntry){ "check",
-                                   0,
-                                   0,
-                                   G_OPTION_ARG_NONE,
-                                   &options->check,
-                                   "Exit with 1 unless every verdict is ok or fast",
-                                   NULL };
-    if (command->takes & RONDO_TAKES_ENGINE)
-        *entry++ = (GOptionEntry){ "no-shortcuts",
-                                   0,
-                                   0,
-                                   G_OPTION_ARG_NONE,
-                                   &options->question.no_shortcuts,
-                                   "Simulate every slice of every rank and call",
-                                   NULL };
+    for (gsize i = 0; i < G_N_ELEMENTS(switches); i++)
+        if (command->takes & switches[i].needs)
+            *entry++ = (GOptionEntry){
+                switches[i].name, 0,   0, G_OPTION_ARG_NONE, (char *)options + switches[i].offset,
+                switches[i].help, NULL
+            };
     *entry = (GOptionEntry){ G_OPTION_REMAINING, 0,    0,   G_OPTION_ARG_FILENAME_ARRAY,
                              &options->words,    NULL, NULL };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -198,14 +228,15 @@ static gboolean read_size_list(const Given *given, GArray *sizes, GError **error
     return TRUE;
 }
 
-static gboolean read_sweep(const Given *given, GArray *sizes, GError **error)
+static gboolean read_sweep(const Given *given, const char *usual_last, GArray *sizes,
+                           GError **error)
 {
     gint64 first = 0;
     gint64 last = 0;
     gint64 factor = 0;
     if (!rondo_parse_size(last_of(given, FIRST, "8"), &first, error))
         return blame(FIRST, error);
-    if (!rondo_parse_size(last_of(given, LAST, "8G"), &last, error))
+    if (!rondo_parse_size(last_of(given, LAST, usual_last), &last, error))
         return blame(LAST, error);
     if (given->values[LAST] == NULL)
         last = MAX(first, last);
@@ -228,7 +259,10 @@ static gboolean read_question(const RondoCommand *command, const Given *given,
             continue;
         g_autofree char *value = flag == ALGO ? g_strjoinv(",", given->values[flag])
                                               : g_strdup(last_of(given, (Flag)flag, NULL));
-        if (!rondo_question_set(&options->question, flags[flag].option, value, error))
+        if ((command->takes & RONDO_TAKES_RUN) && (flag == DTYPE || flag == OP) &&
+            g_ascii_strcasecmp(value, "all") == 0)
+            *(flag == DTYPE ? &options->run.every_type : &options->run.every_op) = TRUE;
+        else if (!rondo_question_set(&options->question, flags[flag].option, value, error))
             return blame((Flag)flag, error);
     }
     for (char **path = given->values[SCHEDULE]; path != NULL && *path != NULL; path++)
@@ -238,7 +272,10 @@ static gboolean read_question(const RondoCommand *command, const Given *given,
         return TRUE;
     options->sizes = g_array_new(FALSE, FALSE, sizeof(gint64));
     options->as_nccl_tests = given->values[SIZE] == NULL;
-    return (options->as_nccl_tests ? read_sweep : read_size_list)(given, options->sizes, error);
+    if (!options->as_nccl_tests)
+        return read_size_list(given, options->sizes, error);
+    return read_sweep(given, command->takes & RONDO_TAKES_RUN ? "64M" : "8G", options->sizes,
+                      error);
 }
 
 static gboolean read_output(const Given *given, RondoOptions *options, GError **error)
@@ -275,6 +312,41 @@ static gboolean read_log_flags(const Given *given, RondoOptions *options, GError
            blame(TOLERANCE, error);
 }
 
+static gboolean read_count(const Given *given, Flag flag, const char *usual, int least, int *count,
+                           GError **error)
+{
+    gint64 value = 0;
+    if (!rondo_parse_int(last_of(given, flag, usual), least, 1000000000, &value, error))
+        return blame(flag, error);
+    *count = (int)value;
+    return TRUE;
+}
+
+static gboolean read_run_flags(const Given *given, RondoRunFlags *run, GError **error)
+{
+    run->ranks = g_strdup(last_of(given, RUN_RANKS, NULL));
+    run->backend = g_strdup(last_of(given, BACKEND, NULL));
+    run->launch = g_strdup(last_of(given, LAUNCH, NULL));
+    run->transport = g_strdup(last_of(given, TRANSPORT, NULL));
+    run->netns = given->values[NETNS] != NULL ? g_strjoinv(",", given->values[NETNS]) : NULL;
+    run->timeout = g_strdup(last_of(given, TIMEOUT, NULL));
+    run->set = g_strdupv(given->values[RUN_SET]);
+    return read_count(given, CALLS, "20", 1, &run->calls, error) &&
+           read_count(given, WARM_UPS, "1", 0, &run->warm_ups, error) &&
+           read_count(given, CHECKS, "1", 0, &run->checks, error);
+}
+
+static void clear_run_flags(RondoRunFlags *run)
+{
+    g_free(run->ranks);
+    g_free(run->backend);
+    g_free(run->launch);
+    g_free(run->transport);
+    g_free(run->netns);
+    g_free(run->timeout);
+    g_strfreev(run->set);
+}
+
 RondoOptions *rondo_options_parse(const RondoCommand *command, char **argv, GError **error)
 {
     g_autoptr(RondoOptions) options = g_new0(RondoOptions, 1);
@@ -287,6 +359,7 @@ RondoOptions *rondo_options_parse(const RondoCommand *command, char **argv, GErr
     if (!read_flags(command, argv, &given, options, error) ||
         !read_output(&given, options, error) || !read_log_flags(&given, options, error) ||
         !read_question(command, &given, options, error) ||
+        !read_run_flags(&given, &options->run, error) ||
         !read_machine(&given, options->settings, error) ||
         !read_calibration(&given, options, error))
         return NULL;
@@ -305,6 +378,7 @@ void rondo_options_free(RondoOptions *options)
     g_free(options->plot);
     g_free(options->db);
     g_free(options->out);
+    clear_run_flags(&options->run);
     g_free(options);
 }
 

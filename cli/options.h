@@ -18,7 +18,16 @@ typedef enum {
     RONDO_TAKES_CHECK = 512,
     RONDO_TAKES_OUT = 1024,
     RONDO_TAKES_CALIBRATION = 2048,
+    RONDO_TAKES_RUN = 4096, /* and -d all, -o all */
 } RondoTakes;
+
+/* The flags of `rondo run` as they were typed, or NULL. The executor says what they mean. */
+typedef struct {
+    char *ranks, *backend, *launch, *transport, *netns, *timeout;
+    GStrv set;
+    int calls, warm_ups, checks;
+    gboolean every_type, every_op, store;
+} RondoRunFlags;
 
 typedef struct {
     GStrv words; /* what was not a flag */
@@ -35,6 +44,7 @@ typedef struct {
     char *db, *out;
     double tolerance_pct; /* negative if none was given */
     gboolean check;
+    RondoRunFlags run;
     RondoCluster *cluster;
 
     gint64 started, shown; /* when the work began, and its progress was last shown */
@@ -50,8 +60,8 @@ typedef struct {
 } RondoCommand;
 
 extern const RondoCommand rondo_predict_command, rondo_compare_command, rondo_calibrate_command,
-    rondo_topo_show_command, rondo_topo_list_command, rondo_schedule_show_command,
-    rondo_schedule_check_command;
+    rondo_run_command, rondo_topo_show_command, rondo_topo_list_command,
+    rondo_schedule_show_command, rondo_schedule_check_command;
 
 extern const RondoCommand rondo_store_import_command, rondo_store_list_command,
     rondo_store_show_command, rondo_store_diff_command, rondo_store_export_command,

@@ -85,7 +85,11 @@ gboolean rondo_question_set(RondoQuestion *question, const char *name, const cha
 gboolean rondo_question_fits(const RondoQuestion *question, const RondoCluster *cluster,
                              GError **error)
 {
-    int ranks = rondo_cluster_ranks(cluster);
+    return rondo_question_fits_ranks(question, rondo_cluster_ranks(cluster), error);
+}
+
+gboolean rondo_question_fits_ranks(const RondoQuestion *question, int ranks, GError **error)
+{
     if (question->call.root >= ranks)
         return rondo_refuse(error, NULL, "root %d is not one of ranks 0 to %d", question->call.root,
                             ranks - 1);

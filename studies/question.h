@@ -32,6 +32,7 @@ gboolean rondo_question_set(RondoQuestion *question, const char *name, const cha
 /* Fails if the root, or a user's schedule, does not fit the cluster. */
 gboolean rondo_question_fits(const RondoQuestion *question, const RondoCluster *cluster,
                              GError **error);
+gboolean rondo_question_fits_ranks(const RondoQuestion *question, int ranks, GError **error);
 
 /* Returns: (transfer full): of RondoMethod, one for each algorithm and schedule that was named. */
 GArray *rondo_question_methods(const RondoQuestion *question);

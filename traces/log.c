@@ -71,6 +71,22 @@ gboolean rondo_log_read(const char *path, RondoCollective collective, RondoTakeR
     return done;
 }
 
+gboolean rondo_log_read_text(const char *name, const char *text, RondoTakeRun take, void *data,
+                             RondoNotes *notes, GError **error)
+{
+    RondoReading reading = {
+        name, name, NULL, RONDO_UNNAMED_COLLECTIVE, notes, take, .data = data
+    };
+    g_autoptr(RondoTextLog) log = rondo_text_log_new(&reading);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    gboolean done = TRUE;
+    for (int i = 0; done && lines[i] != NULL; i++)
+        done = rondo_text_log_take(log, lines[i], i + 1, error);
+    done = done && rondo_text_log_finish(log, error) && rondo_reading_flush(&reading, error);
+    g_clear_pointer(&reading.held, rondo_draft_free);
+    return done;
+}
+
 static gboolean collect(RondoRun *run, void *runs, GError **error G_GNUC_UNUSED)
 {
     g_ptr_array_add(runs, run);

@@ -13,6 +13,10 @@ typedef gboolean (*RondoTakeRun)(RondoRun *run, void *data, GError **error);
 gboolean rondo_log_read(const char *path, RondoCollective collective, RondoTakeRun take, void *data,
                         RondoNotes *notes, GError **error);
 
+/* The same for nccl-tests' @text in memory, which is called @name. */
+gboolean rondo_log_read_text(const char *name, const char *text, RondoTakeRun take, void *data,
+                             RondoNotes *notes, GError **error);
+
 /* Returns: (transfer full): of RondoRun, from all of the NULL-terminated @paths. */
 GPtrArray *rondo_log_read_all(const char *const *paths, RondoCollective collective,
                               RondoNotes *notes, GError **error);

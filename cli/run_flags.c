@@ -1,0 +1,185 @@
+/* What the flags of `rondo run` come to: a launch, and the cases to measure. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/run.h"
+#include "studies/prove.h"
+
+#define TIMEOUT_S 30
+#define MOST_CASES (1 << 20)
+
+/* The first two are flags by other names; the executor reads the others from the environment. */
+static const char *const keys[] = { "job.launch",         "job.ranks",
+                                    "NCCL_BUFFSIZE",      "NCCL_HOSTID",
+                                    "NCCL_SOCKET_IFNAME", "NCCL_IB_HCA",
+                                    "NCCL_IB_GID_INDEX",  NULL };
+enum { LAUNCH_KEY, RANKS_KEY, FIRST_VARIABLE };
+
+static gboolean blame(const char *flag, GError **error)
+{
+    g_prefix_error(error, "%s: ", flag);
+    return FALSE;
+}
+
+static gboolean read_backend(const char *name, GError **error)
+{
+    static const char *const backends[] = { "host", "cuda", NULL };
+    int backend = name != NULL ? rondo_name_parse(backends, "back end", name, error) : 0;
+    if (backend < 0)
+        return blame("--backend", error);
+    return backend == 0 || rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
+                                      "this build has no CUDA back end; use --backend host");
+}
+
+static gboolean read_assignment(const char *assignment, const char **flags, GError **error)
+{
+    const char *equals = strchr(assignment, '=');
+    if (equals == NULL)
+        return rondo_refuse(error, "--set", "expected KEY=VALUE, not \"%.60s\"", assignment);
+    g_autofree char *name = g_strndup(assignment, (gsize)(equals - assignment));
+    int key =
+        rondo_name_find(keys, g_str_has_prefix(name, "nccl.") ? name + strlen("nccl.") : name);
+    if (key < 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)keys);
+        return rondo_refuse(error, "--set",
+                            "%.60s has no say over a run, which takes %s; --algo, --proto and "
+                            "--channels force the method",
+                            name, list);
+    }
+    if (key >= FIRST_VARIABLE)
+        g_setenv(keys[key], equals + 1, TRUE);
+    else
+        flags[key] = equals + 1;
+    return TRUE;
+}
+
+/* From weakest to strongest: the environment, --set, the flags. */
+static gboolean read_launch(const RondoRunFlags *flags, RondoLaunchPlan *launch, GError **error)
+{
+    const char *set[FIRST_VARIABLE] = { "process", NULL };
+    for (char **assignment = flags->set; assignment != NULL && *assignment != NULL; assignment++)
+        if (!read_assignment(*assignment, set, error))
+            return FALSE;
+    int strategy = rondo_name_parse(rondo_launch_names, "launch",
+                                    flags->launch != NULL ? flags->launch : set[LAUNCH_KEY], error);
+    if (strategy < 0)
+        return FALSE;
+    const char *count = flags->ranks != NULL ? flags->ranks : set[RANKS_KEY];
+    gint64 ranks = 0;
+    if (count != NULL && !rondo_parse_int(count, 1, RONDO_MAX_JOB_RANKS, &ranks, error))
+        return blame("--ranks", error);
+
+    *launch = (RondoLaunchPlan){ (int)ranks, (RondoLaunch)strategy, rondo_config_default(), NULL };
+    RondoConfig *config = &launch->config;
+    config->timeout_s = TIMEOUT_S;
+    if (!rondo_config_read_environment(config, error))
+        return FALSE;
+    if (flags->transport != NULL && !rondo_config_set_transport(config, flags->transport, error))
+        return blame("--transport", error);
+    return flags->timeout == NULL || rondo_config_set_timeout(config, flags->timeout, error) ||
+           blame("-T", error);
+}
+
+static gboolean read_namespaces(RondoRunner *runner, GError **error)
+{
+    if (runner->options->run.netns == NULL)
+        return TRUE;
+    runner->launch.namespaces = runner->namespaces =
+        rondo_text_words(runner->options->run.netns, ",");
+    return runner->namespaces[0] != NULL ||
+           rondo_refuse(error, "--netns", "name at least one namespace");
+}
+
+/* For JSON's `settings`. A value that the model would not take is only left out. */
+static void note_settings(const RondoRunner *runner)
+{
+    RondoSettings *settings = runner->options->settings;
+    rondo_settings_put(settings, keys[LAUNCH_KEY], rondo_launch_names[runner->launch.strategy],
+                       "--launch", RONDO_FROM_SET, NULL);
+    for (const char *const *key = keys + FIRST_VARIABLE; *key != NULL; key++)
+        if (g_getenv(*key) != NULL && *g_getenv(*key) != '\0')
+            rondo_settings_put(settings, *key, g_getenv(*key), "--set", RONDO_FROM_SET, NULL);
+}
+
+static void add_series(GArray *cases, const RondoRunner *runner, const RondoQuestion *question,
+                       int table, int ranks)
+{
+    const RondoOptions *options = runner->options;
+    RondoCase one = { .method = g_array_index(runner->methods, RondoMethod, table),
+                      .table = table,
+                      .series = (int)(cases->len / options->sizes->len) };
+    for (guint i = 0; i < options->sizes->len; i++) {
+        one.call =
+            rondo_question_call(question, &one.method, ranks,
+                                g_array_index(options->sizes, gint64, i), options->as_nccl_tests);
+        g_array_append_val(cases, one);
+    }
+}
+
+/* In nccl-tests' order: types, operators, roots, sizes. */
+static gboolean add_table(GArray *cases, const RondoRunner *runner, int table, int ranks,
+                          GError **error)
+{
+    const RondoRunFlags *flags = &runner->options->run;
+    const RondoMsccl *user = g_array_index(runner->methods, RondoMethod, table).user;
+    RondoQuestion question = runner->options->question;
+    RondoCollective collective = question.call.collective;
+    gboolean every_op = flags->every_op && rondo_collective_reduces(collective);
+    gboolean every_root = question.call.root == RONDO_EVERY_ROOT &&
+                          rondo_collective_has_root(collective) && user == NULL;
+    int types = flags->every_type ? (int)g_strv_length((char **)rondo_type_names) : 1;
+    int ops = every_op ? (int)g_strv_length((char **)rondo_op_names) : 1;
+    int roots = every_root ? ranks : 1;
+    for (int i = 0; i < types * ops * roots; i++) {
+        if (cases->len + runner->options->sizes->len > MOST_CASES)
+            return rondo_refuse(error, NULL, "a run has at most %d rows", MOST_CASES);
+        question.call.type = flags->every_type ? (RondoType)(i / roots / ops) : question.call.type;
+        question.call.op = every_op ? (RondoOp)(i / roots % ops) : question.call.op;
+        question.call.root = every_root ? i % roots : question.call.root;
+        add_series(cases, runner, &question, table, ranks);
+    }
+    return TRUE;
+}
+
+static GArray *list_cases(int ranks, const void *data, GError **error)
+{
+    const RondoRunner *runner = data;
+    if (!rondo_question_fits_ranks(&runner->options->question, ranks, error))
+        return NULL;
+    g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(RondoCase));
+    for (guint table = 0; table < runner->methods->len; table++)
+        if (!add_table(cases, runner, (int)table, ranks, error))
+            return NULL;
+    return g_steal_pointer(&cases);
+}
+
+gboolean rondo_runner_read(RondoRunner *runner, GError **error)
+{
+    RondoOptions *options = runner->options;
+    const RondoRunFlags *flags = &options->run;
+    if (!rondo_options_take_subject(options, FALSE, error) ||
+        !read_launch(flags, &runner->launch, error) || !read_namespaces(runner, error) ||
+        !read_backend(flags->backend, error))
+        return FALSE;
+    if (options->db != NULL && !flags->store)
+        return rondo_refuse(error, "--db", "add --store to keep the run there");
+    const GPtrArray *schedules = options->question.schedules;
+    if (schedules->len > 0 && runner->launch.ranks == 0)
+        runner->launch.ranks = ((const RondoMsccl *)schedules->pdata[0])->schedule->ranks;
+    note_settings(runner);
+
+    runner->methods = rondo_question_methods(&options->question);
+    runner->bench = (RondoBench){ list_cases,
+                                  runner,
+                                  0,
+                                  flags->calls,
+                                  flags->warm_ups,
+                                  flags->checks,
+                                  .prove = rondo_prove_user };
+    for (guint i = 0; i < options->sizes->len; i++)
+        runner->bench.most_bytes =
+            MAX(runner->bench.most_bytes, g_array_index(options->sizes, gint64, i));
+    return TRUE;
+}

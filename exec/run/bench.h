@@ -1,0 +1,80 @@
+/* nccl-tests' measurement of a collective, on the executor. */
+#pragma once
+
+#include "exec/run/launch.h"
+
+typedef struct {
+    RondoCall call;     /* with its count */
+    RondoMethod method; /* the algorithm may be RONDO_ALGO_BEST */
+    int table;          /* which of the asked methods that is */
+    int series;         /* cases that differ only in size follow each other, and share this */
+} RondoCase;
+
+typedef struct {
+    /* Returns: (transfer full): of RondoCase, for a job of @ranks. */
+    GArray *(*list_cases)(int ranks, const void *data, GError **error);
+    const void *list_data;
+    gint64 most_bytes;           /* no case is larger */
+    int calls, warm_ups, checks; /* -n, -w and -c */
+    /* Must pass for each case with a user's schedule before any runs. */
+    gboolean (*prove)(const RondoMsccl *user, const RondoPlan *plan, const RondoCall *call,
+                      RondoProto proto, GError **error);
+    /* May be NULL. Every driving thread calls it before the sweep; see rondo_probe(). */
+    gboolean (*probe)(RondoComm *const *comms, int count, const RondoCall *call, GBytes **probed,
+                      GError **error);
+} RondoBench;
+
+typedef struct {
+    RondoCall call;
+    int table, series;
+    gboolean ends_table;
+    RondoAlgo algo; /* as used; RONDO_ALGO_AUTO for a user's schedule */
+    RondoProto proto;
+    int channels;
+    /* Out of place, then in place. */
+    double time_us[2]; /* 0 where a user's schedule does not serve the placement */
+    gint64 wrong[2];   /* over all ranks; -1 if unchecked */
+    double rounding;   /* the greatest relative error; -1 where nothing is rounded or checked */
+} RondoResult;
+
+/* Out of place, unless only in place was run. */
+static inline double rondo_result_us(const RondoResult *result)
+{
+    return result->time_us[result->time_us[0] == 0];
+}
+
+typedef struct {
+    RondoMember member;
+    RondoPin pin;
+} RondoRankFacts;
+
+/* What the job turned out to be. */
+typedef struct {
+    int ranks;
+    int cases; /* as many rows will come */
+    RondoConfig config;
+    char transports[16];
+    gboolean crowded, outer;
+    RondoIsa isa;
+    RondoPlan plan; /* its sizes and node_first; it has no node_of and no layouts */
+} RondoJobFacts;
+
+/* What the process that prints knows so far. */
+typedef struct RondoResults RondoResults;
+struct RondoResults {
+    RondoJobFacts job;     /* no ranks in any process but that one */
+    RondoRankFacts *ranks; /* by rank */
+    GBytes *probed;        /* from rank 0's probe, or NULL */
+    GArray *rows;          /* of RondoResult, in the order of the cases */
+
+    /* Runs once the ranks have met, with no rows, and after each row. Its failure ends the job. */
+    gboolean (*changed)(const RondoResults *results, void *data, GError **error);
+    void *data;
+};
+
+void rondo_results_clear(RondoResults *results);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RondoResults, rondo_results_clear)
+
+/* @results starts zeroed but for its callback. Wrong results are no failure here. */
+gboolean rondo_bench_run(const RondoLaunchPlan *launch, const RondoBench *bench,
+                         RondoResults *results, GError **error);

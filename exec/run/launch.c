@@ -1,0 +1,117 @@
+#include "exec/run/launch.h"
+
+#include "base/error.h"
+#include "exec/run/children.h"
+#include "exec/run/cores.h"
+#include "exec/run/outer.h"
+#include "exec/run/resources.h"
+
+gboolean rondo_crew_drive(const RondoCrew *crew, const RondoMission *mission, gboolean *own,
+                          GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (mission->drive(crew, mission->task, &failure))
+        return TRUE;
+    *own = TRUE;
+    for (int i = 0; i < crew->count; i++)
+        *own &= rondo_comm_check(crew->comms[i], NULL);
+    if (*own) {
+        g_autofree char *why = g_strconcat("gave up: ", failure->message, NULL);
+        rondo_comm_cancel(crew->comms[0], why);
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+static gboolean count_ranks(RondoLaunchPlan *launch, GError **error)
+{
+    int hosts = launch->namespaces != NULL ? (int)g_strv_length((char **)launch->namespaces) : 0;
+    launch->ranks = launch->ranks > 0 ? launch->ranks : hosts;
+    if (launch->ranks == 0)
+        return rondo_refuse(error, NULL, "say how many ranks to start, as in --ranks 2");
+    if (launch->ranks > RONDO_MAX_JOB_RANKS)
+        return rondo_refuse(error, NULL, "a job has at most %d ranks", RONDO_MAX_JOB_RANKS);
+    if (hosts > 0 && launch->ranks % hosts != 0)
+        return rondo_refuse(error, "--netns", "%d ranks do not divide evenly among %d namespaces",
+                            launch->ranks, hosts);
+    if (hosts > 0 && launch->strategy == RONDO_LAUNCH_SINGLE)
+        return rondo_refuse(error, "--netns",
+                            "a thread is in one namespace; use --launch process or thread");
+    return TRUE;
+}
+
+static gboolean start_own(RondoLaunchPlan launch, const RondoMission *mission, GError **error)
+{
+    if (!count_ranks(&launch, error) ||
+        !rondo_require_buffers(launch.ranks, mission->rank_bytes, error))
+        return FALSE;
+    g_autoptr(RondoNamespaces) namespaces = rondo_namespaces_open(launch.namespaces, error);
+    if (namespaces == NULL)
+        return FALSE;
+    launch.config.spans_hosts = launch.namespaces != NULL;
+    int threads = launch.strategy == RONDO_LAUNCH_SINGLE ? 1 : launch.ranks;
+    g_autoptr(RondoCores) cores = rondo_cores_claim(threads, threads);
+    RondoCast cast = { &launch, mission, namespaces, cores, NULL, -1 };
+    return rondo_children_run(&cast, error);
+}
+
+static gboolean fits_outer(const RondoLaunchPlan *launch, const RondoOuter *outer, GError **error)
+{
+    if (launch->ranks != 0 && launch->ranks != outer->ranks)
+        return rondo_refuse(error, NULL, "the launcher started %d rank%s, but this run is for %d",
+                            outer->ranks, outer->ranks == 1 ? "" : "s", launch->ranks);
+    if (outer->ranks > RONDO_MAX_JOB_RANKS)
+        return rondo_refuse(error, NULL, "a job has at most %d ranks", RONDO_MAX_JOB_RANKS);
+    return TRUE;
+}
+
+static RondoComm *join_outer(const RondoLaunchPlan *launch, const RondoMission *mission,
+                             RondoCores **cores, RondoPin *pin, GError **error)
+{
+    RondoConfig config = launch->config;
+    g_autoptr(RondoOuter) outer = rondo_outer_open(config.timeout_s, error);
+    if (outer == NULL || !fits_outer(launch, outer, error) ||
+        !rondo_require_buffers(outer->local_ranks, mission->rank_bytes, error))
+        return NULL;
+    config.spans_hosts |= outer->hosts > 1;
+    RondoJobId id;
+    if (outer->rank == 0
+            ? !rondo_job_id_new(&config, &id, error) || !rondo_outer_publish(outer, &id, error)
+            : !rondo_outer_fetch(outer, &id, error))
+        return NULL;
+    *pin = (RondoPin){ RONDO_BOUND_OUTSIDE, -1 };
+    if (!rondo_cores_set_by_parent()) {
+        *cores = rondo_cores_claim(1, outer->local_ranks);
+        *pin = rondo_cores_bind(*cores, 0);
+    }
+    return rondo_comm_join(&id, outer->rank, outer->ranks, &config, error);
+}
+
+static gboolean take_part(const RondoLaunchPlan *launch, const RondoMission *mission,
+                          GError **error)
+{
+    if (launch->namespaces != NULL || launch->strategy != RONDO_LAUNCH_PROCESS)
+        return rondo_refuse(error, NULL,
+                            "mpirun or srun has started a process for each rank; leave out %s",
+                            launch->namespaces != NULL ? "--netns" : "--launch");
+    g_autoptr(RondoCores) cores = NULL;
+    RondoCrew crew = { .count = 1, .outer = TRUE, mission->hear, mission->hear_data };
+    g_autoptr(RondoComm) comm = join_outer(launch, mission, &cores, &crew.pin, error);
+    crew.comms = &comm;
+    gboolean own = FALSE;
+    if (comm != NULL && rondo_crew_drive(&crew, mission, &own, error))
+        return TRUE;
+    /* Each rank speaks for itself here. */
+    if (rondo_outer_rank_text() != NULL)
+        g_prefix_error(error, "on rank %.8s: ", rondo_outer_rank_text());
+    return FALSE;
+}
+
+gboolean rondo_launch_ranks(const RondoLaunchPlan *launch, const RondoMission *mission,
+                            GError **error)
+{
+    rondo_raise_descriptor_limit();
+    return rondo_outer_is_present(launch->ranks > 0 || launch->namespaces != NULL)
+               ? take_part(launch, mission, error)
+               : start_own(*launch, mission, error);
+}

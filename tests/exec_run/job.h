@@ -1,0 +1,47 @@
+/* Runs shell lines around the built command, and looks at the processes of a job. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tests/cli/run.h"
+
+/* Small and quick, for tests that are not about the numbers. */
+#define BRIEFLY "--size 8,64K -n 2"
+/* Until something ends it, or for an hour. */
+#define ENDLESSLY "--size 64K -n 100000000"
+
+typedef struct {
+    GPid pid;
+    FILE *out;
+    GString *text; /* what has been read of that */
+    char *err_path;
+} Job;
+
+/* In the line, $RONDO is the command, and `env $FAULTS` preloads mock/faults.c. The process dies
+ * with the test, and leads a group of its own. */
+Job job_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Reads the output up to the table's headings. */
+void job_await_heading(Job *job);
+/* After that: the process that a Rank line names. */
+int job_rank_pid(const Job *job, int rank);
+/* Waits for the job's end, and frees it. */
+Run job_finish(Job *job);
+#define shell(...) job_finish((Job[]){ job_start(__VA_ARGS__) })
+
+/* Returns: (transfer full): of int, the children of @pid. */
+GArray *children_of(int pid);
+/* Waits until @count children of @pid are stopped. Returns: one of them. */
+int await_stopped(int pid, int count);
+/* Waits until @pid runs no more, and fails if it goes on. */
+void await_gone(int pid);
+
+/* Returns: (transfer full): of GStrv, the fields of each line that is no comment. */
+GPtrArray *table_rows(const char *text);
+int count_of(const char *text, const char *part);
+/* The run succeeded, with @rows rows of JSON that were all checked and right. */
+void assert_all_right(const Run *run, int rows);
+
+/* Skips the test, saying that it needs @what, unless the shell's @line succeeds. */
+void need(const char *what, const char *line);
+/* A sanitizer reserves terabytes of address space, and needs descriptors of its own. */
+void need_plain_build(void);
