@@ -105,7 +105,7 @@ static void write_setup(GString *out, const RondoRunner *runner, const RondoResu
     g_autoptr(GPtrArray) variables = rondo_settings_list(runner->options->settings, "NCCL_");
     for (guint i = 0; i < variables->len; i++) {
         const RondoSetting *variable = variables->pdata[i];
-        comment(out, "%s=%s", variable->key, variable->value);
+        comment(out, "variable: %s=%s", variable->key, variable->value);
     }
 }
 

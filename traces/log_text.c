@@ -335,6 +335,8 @@ static gboolean take_other(RondoTextLog *log, GError **error)
         if (log->launch->common->run->collective == RONDO_UNNAMED_COLLECTIVE &&
             !log->launch->common->foreign && log->started)
             rondo_launch_set_program(log->launch, program, log->line);
+    } else if (g_str_has_prefix(text, "# variable: NCCL_")) { /* of `rondo run` */
+        rondo_shell_take(log->shell, log->launch, text + strlen("# variable: "), log->line);
     } else if (rondo_shell_sniff(text)) {
         /* A wrapper may echo its variables while other ranks are already starting. */
         gboolean echo = log->stage < ROWS && !log->failed && strstr(text, "_perf") == NULL;

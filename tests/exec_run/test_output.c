@@ -197,9 +197,8 @@ static void test_plot(void **state G_GNUC_UNUSED)
 static void test_users_schedules(void **state G_GNUC_UNUSED)
 {
     static const char *const files[] = {
-        "allgather-hier-4", "allreduce-allpairs-8", "allreduce-binary-tree-4",
-        "allreduce-hier-4", "allreduce-ring-8",     "alltoall-allpairs-8",
-        "rccl-allgather-8", "rccl-alltoall-8",      "taccl-allgather-16",
+        "allgather-hier-4", "allreduce-allpairs-8", "allreduce-binary-tree-4", "allreduce-hier-4",
+        "allreduce-ring-8", "alltoall-allpairs-8",  "rccl-allgather-8",        "rccl-alltoall-8",
     };
     const char *folder = shared_path("files/msccl-xml");
     for (gsize i = 0; i < G_N_ELEMENTS(files); i++) {
@@ -223,16 +222,20 @@ static void test_users_schedules(void **state G_GNUC_UNUSED)
                  1e-9, "the time in place");
 }
 
-static void test_unsound_schedule_never_runs(void **state G_GNUC_UNUSED)
+static void test_unsound_schedules_never_run(void **state G_GNUC_UNUSED)
 {
-    const char *path = shared_path("files/msccl-xml/allreduce-binary-tree-4.xml");
-    g_auto(Run) ran = shell("sed 's/type=\"rrc\"/type=\"r\"/' %s > bad.xml && $RONDO run "
-                            "--schedule bad.xml " BRIEFLY,
-                            path);
-    assert_status(ran, 1);
-    assert_string_equal(ran.out, "");
-    assert_true(g_str_has_prefix(ran.err, "rondo: bad.xml is unsound at "));
-    assert_int_equal(count_of(ran.err, "unsound"), 1);
+    static const struct {
+        const char *file, *fault;
+    } cases[] = { { "allreduce-ll-old-8.xml", "unsound at 4 B in place: wrong result" },
+                  { "taccl-allgather-16.xml", "unsound at 64 B in place: deadlock" } };
+    const char *folder = shared_path("files/msccl-xml");
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Run) ran = run("run --schedule %s/%s " BRIEFLY, folder, cases[i].file);
+        assert_status(ran, 1);
+        assert_string_equal(ran.out, "");
+        assert_contains(ran.err, cases[i].fault, "%s", cases[i].file);
+        assert_int_equal(count_of(ran.err, "unsound"), 1);
+    }
 }
 
 static void test_refusals(void **state G_GNUC_UNUSED)
@@ -301,7 +304,7 @@ int main(void)
         cmocka_unit_test(test_csv),
         cmocka_unit_test(test_plot),
         cmocka_unit_test(test_users_schedules),
-        cmocka_unit_test(test_unsound_schedule_never_runs),
+        cmocka_unit_test(test_unsound_schedules_never_run),
         cmocka_unit_test(test_refusals),
         cmocka_unit_test(test_flags_beat_the_environment),
         cmocka_unit_test(test_full_disk),
