@@ -15,3 +15,5 @@ function(rondo_optional_headers name module package)
 endfunction()
 rondo_optional_headers(VERBS libibverbs libibverbs-dev)
 rondo_optional_headers(PMIX pmix libpmix-dev)
+
+include(cmake/Nccl.cmake)

@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "tests/exec_nccl/harness.h"
+
+static const char *const launches[] = { "process", "thread", "single" };
+
+static Outcome run_example(const char *variables, const char *build, const char *launch, int ranks)
+{
+    return run_command("%s '%s/nccl_example_%s' %s %d", variables, RONDO_PROGRAMS, build, launch,
+                       ranks);
+}
+
+static void expect_right(const char *variables, const char *build, const char *launch, int ranks)
+{
+    static const char *const collectives[] = { "allreduce", "scatter", "gather", "all-to-all" };
+    g_auto(Outcome) outcome = run_example(variables, build, launch, ranks);
+    if (outcome.status != 0 || outcome.err[0] != '\0')
+        fail_msg("%s %s %d: status %d: %s", variables, launch, ranks, outcome.status, outcome.err);
+    for (int i = 0; i < 4 * ranks; i++) {
+        g_autofree char *line =
+            g_strdup_printf("rank %d: %s has 0 wrong elements\n", i / 4, collectives[i % 4]);
+        assert_contains(outcome.out, line, "%s %s %d", variables, launch, ranks);
+    }
+}
+
+static void test_with_our_header(void **state G_GNUC_UNUSED)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(launches); i++) {
+        expect_right("", "ours", launches[i], 4);
+        expect_right("", "ours", launches[i], 1);
+        expect_right("RONDO_TRANSPORT=tcp", "ours", launches[i], 3);
+    }
+}
+
+static void test_with_nvidias_header(void **state G_GNUC_UNUSED)
+{
+    need_nvidia();
+    for (gsize i = 0; i < G_N_ELEMENTS(launches); i++)
+        expect_right("", "nvidia", launches[i], 4);
+}
+
+static void test_preloaded_into_a_program_that_links_nccl(void **state G_GNUC_UNUSED)
+{
+    need_nvidia();
+#ifdef RONDO_SANITIZED
+    print_message("a sanitizer's library must be the first to load\n");
+    skip();
+#endif
+    expect_right("'LD_PRELOAD=" RONDO_NCCL_LIBRARY "'", "foreign", "process", 2);
+}
+
+static void test_it_must_be_told_that_buffers_are_in_host_memory(void **state G_GNUC_UNUSED)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(launches); i++) {
+        g_auto(Outcome) outcome = run_example("-u RONDO_BACKEND", "ours", launches[i], 1);
+        assert_int_equal(outcome.status, 1);
+        assert_contains(outcome.err, "set RONDO_BACKEND=host", "%s", launches[i]);
+        assert_null(strstr(outcome.err, "NCCL WARN"));
+    }
+}
+
+static void test_what_nccl_debug_prints(void **state G_GNUC_UNUSED)
+{
+    static const char *const warning = "NCCL WARN ncclCommInitAll: RONDO_BACKEND is cuda";
+    static const struct {
+        const char *variables, *line;
+    } cases[] = {
+        { "NCCL_DEBUG=WARN RONDO_BACKEND=cuda", warning },
+        { "NCCL_DEBUG=info RONDO_BACKEND=cuda", warning },
+        { "NCCL_DEBUG=INFO", "NCCL INFO rank 1 of 2 is ready: back end host, transport shm\n" },
+        { "NCCL_DEBUG=INFO RONDO_TRANSPORT=tcp", "transport tcp\n" },
+        { "NCCL_DEBUG=INFO RONDO_ALGO=NVLS", "the reducing switch is played in software" },
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Outcome) outcome = run_example(cases[i].variables, "ours", "single", 2);
+        assert_contains(outcome.err, cases[i].line, "%s", cases[i].variables);
+    }
+    expect_right("NCCL_DEBUG=WARN", "ours", "single", 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        nccl_test(test_with_our_header),
+        nccl_test(test_with_nvidias_header),
+        nccl_test(test_preloaded_into_a_program_that_links_nccl),
+        nccl_test(test_it_must_be_told_that_buffers_are_in_host_memory),
+        nccl_test(test_what_nccl_debug_prints),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
