@@ -35,10 +35,10 @@ gboolean rondo_config_set_transport(RondoConfig *config, const char *text, GErro
 gboolean rondo_config_set_timeout(RondoConfig *config, const char *text, GError **error)
 {
     double us = 0;
-    double seconds = rondo_parse_duration(text, &us, NULL) ? us / 1e6 : 0;
-    if (seconds == 0)
-        (void)rondo_parse_real(text, 0, 1e7, &seconds, NULL);
-    if (seconds < 0.1 || seconds > 1e7)
+    double seconds = 0;
+    if (rondo_parse_duration(text, &us, NULL) && us >= 1e5)
+        seconds = us / 1e6;
+    else if (!rondo_parse_real(text, 0.1, 1e7, &seconds, NULL))
         return rondo_refuse(error, NULL, "\"%.40s\" is not a time from 0.1 to 10000000 seconds",
                             text);
     config->timeout_s = seconds;

@@ -44,6 +44,7 @@ RondoInquiry *rondo_inquiry_new(RondoMesh *mesh, double timeout_s)
 
 void rondo_inquiry_free(RondoInquiry *inquiry)
 {
+    atomic_store_explicit(&rondo_mesh_ledger(inquiry->mesh)->awaits, 0, memory_order_relaxed);
     g_free(inquiry->news);
     g_free(inquiry->witnesses);
     g_free(inquiry);
@@ -54,6 +55,24 @@ static guint64 own_call(const RondoInquiry *inquiry)
     return inquiry->news[inquiry->rank].standing.calls;
 }
 
+/* Returns: -1 for a rank that is not stalled. */
+static int awaited_by(const RondoInquiry *inquiry, int rank)
+{
+    return (int)ABS(inquiry->news[rank].standing.awaits) - 1;
+}
+
+/* Follows who waits for whom, from this rank on. Returns: the one that waits for a rank that does
+ * not wait itself. */
+static int last_waiter(const RondoInquiry *inquiry, gboolean *circular)
+{
+    int waiter = inquiry->rank;
+    int hops = 0;
+    for (; hops < inquiry->ranks && awaited_by(inquiry, awaited_by(inquiry, waiter)) >= 0; hops++)
+        waiter = awaited_by(inquiry, waiter);
+    *circular = hops == inquiry->ranks;
+    return waiter;
+}
+
 static void gather_news(RondoInquiry *inquiry, const RondoStall *stall)
 {
     if (inquiry->now_s >= inquiry->ask_s) {
@@ -62,13 +81,15 @@ static void gather_news(RondoInquiry *inquiry, const RondoStall *stall)
         inquiry->ask_s = inquiry->now_s + MIN(MAX(inquiry->now_s, 0.1), inquiry->timeout_s / 4);
     }
     rondo_mesh_news(inquiry->mesh, inquiry->news);
+    gboolean circular = FALSE;
+    int cause = awaited_by(inquiry, last_waiter(inquiry, &circular));
     for (int rank = 0; rank < inquiry->ranks && inquiry->first_round != 0; rank++) {
         const RondoNews *news = &inquiry->news[rank];
         Witness *witness = &inquiry->witnesses[rank];
         if (news->round < inquiry->first_round || news->round == witness->round)
             continue;
-        gboolean matters = stall->collective ? news->standing.calls <= own_call(inquiry)
-                                             : rank == stall->fifo->peer;
+        gboolean matters =
+            rank == cause || (stall->collective && news->standing.calls <= own_call(inquiry));
         if (matters && witness->round != 0 && witness->pulse != news->standing.pulse)
             inquiry->moved_s = inquiry->now_s;
         *witness = (Witness){ news->round, news->standing.pulse, inquiry->now_s };
@@ -223,12 +244,15 @@ static void time_out(const RondoInquiry *inquiry, const RondoStall *stall)
                                             (unsigned long long)own_call(inquiry), limit);
     if (stall->collective && accuse(inquiry, is_last, late))
         return;
-    const char *deed = stall->fifo->sends ? "receive from" : "send to";
-    rondo_mesh_fail(inquiry->mesh, RONDO_ERROR_FAILED, "rank %d did not %s rank %d %s%s",
-                    stall->fifo->peer, deed, inquiry->rank, limit,
-                    stall->collective ? ", though all have begun the call"
-                                      : "; sends and receives that depend on each other belong in "
-                                        "one group");
+    gboolean circular = FALSE;
+    int waiter = last_waiter(inquiry, &circular);
+    rondo_mesh_fail(
+        inquiry->mesh, RONDO_ERROR_FAILED, "rank %d did not %s rank %d %s%s",
+        awaited_by(inquiry, waiter),
+        inquiry->news[waiter].standing.awaits < 0 ? "receive from" : "send to", waiter, limit,
+        circular ? ": they wait in a circle, and sends and receives that depend on each "
+                   "other belong in one group"
+                 : "");
 }
 
 void rondo_inquiry_go_on(RondoInquiry *inquiry, const RondoStall *stall)
@@ -236,6 +260,8 @@ void rondo_inquiry_go_on(RondoInquiry *inquiry, const RondoStall *stall)
     gint64 clock_us = g_get_monotonic_time();
     inquiry->now_s += MIN(1e-6 * (double)(clock_us - inquiry->clock_us), inquiry->timeout_s / 4);
     inquiry->clock_us = clock_us;
+    rondo_mesh_ledger(inquiry->mesh)->awaits =
+        (stall->fifo->sends ? -1 : 1) * (1 + stall->fifo->peer);
     gather_news(inquiry, stall);
     /* A process that ends without a word after its last call harms nobody, so this waits a bit. */
     if (inquiry->now_s > inquiry->grace_s / 4 &&

@@ -21,7 +21,9 @@ guint32 rondo_ledger_begin(RondoLedger *ledger, const RondoSignature *signature)
 
 RondoStanding rondo_ledger_read(const RondoLedger *ledger, guint64 call)
 {
-    RondoStanding standing = { .calls = ledger->calls, .pulse = ledger->pulse };
+    RondoStanding standing = { .calls = ledger->calls,
+                               .pulse = ledger->pulse,
+                               .awaits = ledger->awaits };
     standing.last = MIN(call, standing.calls);
     standing.first = MAX(standing.last, RONDO_TOLD_CALLS) - RONDO_TOLD_CALLS + 1;
     for (guint64 at = standing.first; at <= standing.last; at++) {

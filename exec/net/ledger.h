@@ -18,12 +18,15 @@ typedef struct {
 typedef struct {
     _Atomic guint64 calls; /* collectives begun; they count from 1 */
     _Atomic guint64 pulse; /* grows while data moves */
+    _Atomic int
+        awaits; /* while it is stalled, 1 + the rank to receive from, or -1 - the rank to send to */
     _Atomic guint64 recent[RONDO_LEDGER_CALLS][2];
 } RondoLedger;
 
 /* A ledger as another rank gets it. */
 typedef struct {
     guint64 calls, pulse;
+    gint64 awaits;
     guint64 first, last; /* the calls that follow; none if last < first */
     RondoSignature told[RONDO_TOLD_CALLS];
 } RondoStanding;
