@@ -15,7 +15,7 @@ static const char *store_of_version(int version)
 }
 
 /* Returns: (transfer full): the first run of version-1.sql. */
-static RondoRun *full_run(void)
+static RondoRun *rich_run(void)
 {
     static const RondoMeasured rows[] = { { 16LL << 30, 91234.5, 91000.25, 0 },
                                           { 8, 12.5, 11.75, 7 },
@@ -47,7 +47,7 @@ static RondoRun *full_run(void)
 
 static void test_version_1_opens_whole(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(RondoRun) want = full_run();
+    g_autoptr(RondoRun) want = rich_run();
     for (RondoStoreMode mode = RONDO_STORE_READ; mode <= RONDO_STORE_CREATE; mode++) {
         const char *path = store_of_version(1);
         g_autoptr(GBytes) before = file_bytes(path);
