@@ -7,11 +7,14 @@
 
 typedef enum { RONDO_SLOW_NIC, RONDO_SLOW_NVLINK, RONDO_SLOW_PCIE } RondoSlowKind;
 
+typedef enum { RONDO_BOTH_WAYS, RONDO_SENDING, RONDO_RECEIVING } RondoSlowWay;
+
 typedef struct {
     int host;
     RondoSlowKind kind;
-    int device;   /* the port or GPU, in the node */
-    double share; /* of its bandwidth, what is left */
+    RondoSlowWay way; /* only a NIC can be slow in one */
+    int device;       /* the port or GPU, in the node */
+    double share;     /* of its bandwidth, what is left */
     const RondoSetting *setting;
 } RondoSlowLink;
 

@@ -189,6 +189,14 @@ static gboolean take_numbered(const char **text, const char *word, int *number)
     return TRUE;
 }
 
+static gboolean take_way(const char *text, RondoSlowWay *way)
+{
+    *way = !strcmp(text, "/send")      ? RONDO_SENDING
+           : !strcmp(text, "/receive") ? RONDO_RECEIVING
+                                       : RONDO_BOTH_WAYS;
+    return *way != RONDO_BOTH_WAYS || *text == '\0';
+}
+
 /* Returns: the first of the ports that are one cable with @port, by which routes know them all. */
 static int first_of_cable(const RondoNode *node, int port)
 {
@@ -207,7 +215,7 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
     const RondoNode *node = machine->node;
     const RondoSetting *setting = slow->setting;
     int number = 0;
-    if (take_numbered(&rest, "/nic", &number) && *rest == '\0') {
+    if (take_numbered(&rest, "/nic", &number) && take_way(rest, &slow->way)) {
         int any = rondo_node_find(node, RONDO_DEVICE_PORT, 0);
         int fused = any >= 0 ? rondo_node_at(node, any)->fused : 1;
         slow->kind = RONDO_SLOW_NIC;
@@ -221,7 +229,7 @@ static gboolean find_slow_device(const RondoMachine *machine, const char *rest, 
         slow->device = rondo_node_find(node, RONDO_DEVICE_GPU, number);
     } else {
         return rondo_refuse(error, setting->where,
-                            "%.60s is not a link such as node3/nic2, "
+                            "%.60s is not a link such as node3/nic2, node3/nic2/send, "
                             "node3/gpu1/nvlink or node3/gpu1/pcie",
                             setting->key);
     }

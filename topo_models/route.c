@@ -225,8 +225,10 @@ static void route_nvswitch(const Place *place, gboolean up, RondoRoute *route)
 static gboolean is_slowed_by(const RondoLink *link, const RondoSlowLink *slow)
 {
     static const RondoLinkKind kinds[] = { RONDO_LINK_NIC, RONDO_LINK_NVLINK, RONDO_LINK_PCIE };
+    /* A NIC's link runs between its port, which stands for the network, and the host. */
     return link->kind == kinds[slow->kind] &&
-           (id_from(link->id) == slow->device || id_to(link->id) == slow->device);
+           ((id_from(link->id) == slow->device && slow->way != RONDO_SENDING) ||
+            (id_to(link->id) == slow->device && slow->way != RONDO_RECEIVING));
 }
 
 static gboolean apply_faults(const RondoMachine *machine, RondoLink *link, int rank, GError **error)

@@ -49,6 +49,7 @@ static void test_topology_files(void **state G_GNUC_UNUSED)
         { "nic.count = 0\nfabric.nodes = 2", "f:2: 2 nodes need a network" },
         { "[slow]\nnode1/nic0 = 0.5", "f:2: slow.node1/nic0: the nodes are numbered 0 to 0" },
         { "[slow]\nnode0/nic8 = 0.5", "f:2: slow.node0/nic8: the job has no such device" },
+        { "[slow]\nnode0/nic0/up = 0.5", "f:2: slow.node0/nic0/up is not a link" },
         { "[slow]\nnode0/gpu0 = 0.5", "f:2: slow.node0/gpu0 is not a link" },
         { "[late]\nrank8 = 1ms", "f:2: late.rank8 is not one of rank0 to rank7" },
         { "[nccl]\nversion = latest", "f:2: nccl.version" },
