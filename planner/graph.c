@@ -236,9 +236,25 @@ static void fall_back(const RondoDomain *domain, RondoGraph *graph)
     graph->orders.port[0][0] = graph->orders.port[0][1] = -1;
 }
 
+/* Rondo's executor searches nothing: it has one ring and one chain, in the order of the ranks. */
+static void take_rank_order(const RondoDomain *domain, RondoPattern pattern, RondoGraph *graph)
+{
+    memset(graph, 0, sizeof *graph);
+    if (pattern == RONDO_PATTERN_NVLS || pattern == RONDO_PATTERN_COLLNET_DIRECT)
+        return;
+    graph->shape.pattern = pattern == RONDO_PATTERN_RING ? pattern : RONDO_PATTERN_TREE;
+    fall_back(domain, graph);
+    graph->shape.intra_type = graph->shape.inter_type = RONDO_PATH_NVL; /* LL128 is safe there */
+    graph->orders.channels = 1;
+}
+
 void rondo_graph_find(const RondoDomain *domain, gboolean networked, RondoPattern pattern,
                       int least_channels, int most_channels, RondoGraph *graph)
 {
+    if (domain->machine->gpu->executor) {
+        take_rank_order(domain, pattern, graph);
+        return;
+    }
     g_autoptr(RondoSearch) search = rondo_search_new(domain, networked);
     Ladder l = { domain, &domain->machine->nccl, networked, search, graph, .budget = ALL_STEPS };
     list_speeds(&l);

@@ -217,7 +217,7 @@ static void plan_sizes(RondoPlanner *planner)
     const RondoNcclEnv *env = planner->env;
     const RondoMachine *machine = planner->group->machine;
     plan->version = env->version;
-    plan->whole_chunks = machine->gpu->ideal;
+    plan->whole_chunks = machine->gpu->ideal && !machine->gpu->executor;
     if (machine->node->cpu_vendor == RONDO_ARM && !rondo_nccl_since(env, 19))
         plan->buffer_bytes[RONDO_SIMPLE] = 1 << 20;
     for (int proto = 0; proto < RONDO_PROTOS; proto++)

@@ -37,6 +37,7 @@ static const Field fields[] = {
     MODEL(c2c_gbs, REAL, NULL),
     MODEL(geforce, WHOLE, NULL),
     MODEL(ideal, WHOLE, NULL),
+    MODEL(executor, WHOLE, NULL),
     MODEL(gpus, WHOLE, NULL),
     MODEL(gpus_per_switch, WHOLE, NULL),
     MODEL(gpus_per_cpu, WHOLE, NULL),

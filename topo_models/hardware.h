@@ -35,7 +35,8 @@ typedef struct {
     int nvlinks;
     double c2c_gbs; /* of the coherent link to the CPU; 0 if it has none */
     int geforce;    /* no P2P over PCIe and no GPUDirect RDMA */
-    int ideal;      /* the textbook's processor */
+    int ideal;      /* has no costs but those of a calibration */
+    int executor;   /* runs Rondo's own executor, not NCCL */
 
     /* Its usual server. */
     int gpus, gpus_per_switch, gpus_per_cpu, pcie, nics, nic_gbps;
