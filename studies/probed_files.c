@@ -36,13 +36,14 @@ static void write_links(GString *text, const RondoProbed *probed)
 
 static void write_sizes(GString *text, const RondoProbed *probed)
 {
+    int chunk_bytes = MAX(probed->p2p_chunk_bytes, 4096); /* a smaller slot bounds it anyway */
     g_string_append_printf(text,
                            "\n[nccl]\nversion = 2.28\nNCCL_BUFFSIZE = %d\nNCCL_LL_BUFFSIZE = %d\n"
                            "NCCL_LL128_BUFFSIZE = %d\nNCCL_P2P_%s_CHUNKSIZE = %d\n"
                            "NCCL_MAX_P2P_NCHANNELS = %d\n",
                            probed->buffer_bytes[RONDO_SIMPLE], probed->buffer_bytes[RONDO_LL],
                            probed->buffer_bytes[RONDO_LL128], probed->nodes > 1 ? "NET" : "NVL",
-                           probed->p2p_chunk_bytes, probed->p2p_channels_per_peer);
+                           chunk_bytes, probed->p2p_channels_per_peer);
 }
 
 char *rondo_probed_topology(const RondoProbed *probed)
