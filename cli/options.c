@@ -41,6 +41,7 @@ typedef enum {
     DB,
     TOLERANCE,
     OUT,
+    RUN_OUT,
     FORMAT,
     FLAGS
 } Flag;
@@ -104,6 +105,8 @@ static const struct {
     { "tolerance", 0, RONDO_TAKES_TOLERANCE, NULL, "PCT",
       "How many percent of difference to allow" },
     { "out", 0, RONDO_TAKES_OUT, NULL, "FILE", "The file to write" },
+    { "out", 0, RONDO_TAKES_RUN, NULL, "PREFIX",
+      "Keep what --compare probed, as PREFIX.topo.ini and PREFIX.calibration.ini" },
     { "format", 0, 0, NULL, "F", "table, json or csv (table)" },
 };
 
@@ -119,6 +122,8 @@ static const struct {
     { "no-shortcuts", RONDO_TAKES_ENGINE, offsetof(RondoOptions, question.no_shortcuts),
       "Simulate every slice of every rank and call" },
     { "store", RONDO_TAKES_RUN, offsetof(RondoOptions, run.store), "Keep the run in the store" },
+    { "compare", RONDO_TAKES_RUN, offsetof(RondoOptions, run.compare),
+      "Probe the links first, and show the predicted time beside the measured" },
 };
 
 /* Every value of each flag, in order. */
@@ -292,7 +297,7 @@ static gboolean read_output(const Given *given, RondoOptions *options, GError **
     options->format_given = given->values[FORMAT] != NULL;
     options->step = (int)step;
     options->plot = g_strdup(last_of(given, PLOT, NULL));
-    options->out = g_strdup(last_of(given, OUT, NULL));
+    options->out = g_strdup(last_of(given, OUT, last_of(given, RUN_OUT, NULL)));
     return TRUE;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     char *ranks, *backend, *launch, *transport, *netns, *timeout;
     GStrv set;
     int calls, warm_ups, checks;
-    gboolean every_type, every_op, store;
+    gboolean every_type, every_op, store, compare;
 } RondoRunFlags;
 
 typedef struct {

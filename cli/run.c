@@ -13,6 +13,8 @@ static void runner_clear(RondoRunner *runner)
     g_clear_pointer(&runner->methods, g_array_unref);
     g_clear_pointer(&runner->store, rondo_store_close);
     g_ptr_array_unref(runner->tables);
+    g_clear_pointer(&runner->validation, rondo_validation_free);
+    g_free(runner->predicted_us);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RondoRunner, runner_clear)
 
@@ -29,6 +31,7 @@ static gboolean open_outputs(RondoRunner *runner, GError **error)
     for (guint i = 0; i < options->question.schedules->len; i++)
         g_ptr_array_add(inputs, ((RondoMsccl *)options->question.schedules->pdata[i])->file);
     return (options->plot == NULL || rondo_plot_check(options->plot, inputs, error)) &&
+           rondo_runner_check_out(runner, inputs, error) &&
            (!options->run.store ||
             (runner->store = rondo_store_open(options->db, RONDO_STORE_CREATE, error)) != NULL);
 }
@@ -81,8 +84,16 @@ static gboolean print_report(const RondoRunner *runner, const RondoResults *resu
     g_autoptr(RondoReport) report = rondo_report_new();
     rondo_runner_warn(runner, results);
     rondo_runner_report(runner, results, report);
+    if (options->run.compare)
+        rondo_runner_report_probes(runner, results, report);
     rondo_progress_clear(options);
     return rondo_report_print(report, options->format, options->settings, options->notes, error);
+}
+
+static gboolean plot(const RondoRunner *runner, const RondoResults *results, GError **error)
+{
+    return runner->options->run.compare ? rondo_runner_plot_comparison(runner, results, error)
+                                        : rondo_runner_plot(runner, results, error);
 }
 
 static gboolean all_right(const RondoResults *results, GError **error)
@@ -108,10 +119,10 @@ static gboolean run(RondoOptions *options, GError **error)
         return FALSE;
     if (results.job.ranks == 0) /* one of mpirun's other ranks */
         return TRUE;
-    return print_report(&runner, &results, error) &&
+    return (!options->run.compare || rondo_runner_predict(&runner, &results, error)) &&
+           print_report(&runner, &results, error) && rondo_runner_write_out(&runner, error) &&
            (runner.store == NULL || rondo_runner_store(&runner, &results, error)) &&
-           (options->plot == NULL || rondo_runner_plot(&runner, &results, error)) &&
-           all_right(&results, error);
+           (options->plot == NULL || plot(&runner, &results, error)) && all_right(&results, error);
 }
 
 #else
@@ -132,6 +143,7 @@ const RondoCommand rondo_run_command = {
     "Examples:\n"
     "  rondo run allreduce --ranks 2\n"
     "  rondo run alltoall --ranks 4 --transport tcp --algo direct,pairwise -e 4M\n"
+    "  rondo run allreduce --netns r0,r1,r2,r3 --size 4M --compare\n"
     "  mpirun -np 16 rondo run allgather --store\n",
     RONDO_TAKES_RUN | RONDO_TAKES_CALL | RONDO_TAKES_SWEEP | RONDO_TAKES_PLOT | RONDO_TAKES_DB,
     run,

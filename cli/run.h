@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "exec/run/bench.h"
+#include "studies/validation.h"
 #include "traces/store.h"
 
 /* One invocation. */
@@ -15,6 +16,10 @@ typedef struct {
 
     GPtrArray *tables; /* of GString: the text so far */
     RondoStore *store;
+
+    /* With --compare, once the run is over. */
+    RondoValidation *validation;
+    double *predicted_us; /* by row; 0 where there is no prediction */
 } RondoRunner;
 
 /* ---- run_flags.c */
@@ -48,6 +53,24 @@ void rondo_runner_warn(const RondoRunner *runner, const RondoResults *results);
 /* Adds the members and rows of JSON and CSV. */
 void rondo_runner_report(const RondoRunner *runner, const RondoResults *results,
                          RondoReport *report);
+/* Returns: (transfer full): what tells @row's series from the others. */
+char *rondo_runner_name_curve(const RondoRunner *runner, const RondoResult *row);
 gboolean rondo_runner_plot(const RondoRunner *runner, const RondoResults *results, GError **error);
 /* Stores what `rondo store import` would make of the tables. */
 gboolean rondo_runner_store(const RondoRunner *runner, const RondoResults *results, GError **error);
+
+/* ---- run_compare.c */
+
+/* Fails if the files of --out cannot be written, or are among @inputs. */
+gboolean rondo_runner_check_out(const RondoRunner *runner, const GPtrArray *inputs, GError **error);
+/* Only once the ranks are through, from whom it would take a core. */
+gboolean rondo_runner_predict(RondoRunner *runner, const RondoResults *results, GError **error);
+/* Adds the cells predicted_us and difference_pct of @row. */
+void rondo_runner_add_prediction(const RondoRunner *runner, const RondoResults *results,
+                                 const RondoResult *row, RondoTable *table);
+/* Adds what the probes found, and the comparison as text. */
+void rondo_runner_report_probes(const RondoRunner *runner, const RondoResults *results,
+                                RondoReport *report);
+gboolean rondo_runner_write_out(const RondoRunner *runner, GError **error);
+gboolean rondo_runner_plot_comparison(const RondoRunner *runner, const RondoResults *results,
+                                      GError **error);

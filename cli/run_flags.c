@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/run.h"
+#include "exec/run/probe.h"
 #include "studies/prove.h"
 
 #define TIMEOUT_S 30
@@ -165,6 +166,8 @@ gboolean rondo_runner_read(RondoRunner *runner, GError **error)
         return FALSE;
     if (options->db != NULL && !flags->store)
         return rondo_refuse(error, "--db", "add --store to keep the run there");
+    if (options->out != NULL && !flags->compare)
+        return rondo_refuse(error, "--out", "add --compare, whose findings it keeps");
     const GPtrArray *schedules = options->question.schedules;
     if (schedules->len > 0 && runner->launch.ranks == 0)
         runner->launch.ranks = ((const RondoMsccl *)schedules->pdata[0])->schedule->ranks;
@@ -177,7 +180,8 @@ gboolean rondo_runner_read(RondoRunner *runner, GError **error)
                                   flags->calls,
                                   flags->warm_ups,
                                   flags->checks,
-                                  .prove = rondo_prove_user };
+                                  .prove = rondo_prove_user,
+                                  .probe = flags->compare ? rondo_probe : NULL };
     for (guint i = 0; i < options->sizes->len; i++)
         runner->bench.most_bytes =
             MAX(runner->bench.most_bytes, g_array_index(options->sizes, gint64, i));

@@ -32,7 +32,10 @@ static const RondoColumn columns[] = {
     { "rounding_error", NULL, NULL, 0 },
     /* Only in CSV, which our own reader would otherwise take for NCCL's. */
     { "source", NULL, NULL, 0 },
+    { "predicted_us", NULL, NULL, 0 },
+    { "difference_pct", NULL, NULL, 0 },
 };
+enum { COMPARE_COLUMNS = 2 };
 
 static const RondoResult *row_at(const RondoResults *results, guint index)
 {
@@ -104,13 +107,17 @@ static void add_row(RondoTable *table, const RondoRunner *runner, const RondoRes
         rondo_table_text(table, "rondo-host");
     else
         rondo_table_absent(table);
+    if (runner->options->run.compare)
+        rondo_runner_add_prediction(runner, results, row, table);
 }
 
 void rondo_runner_report(const RondoRunner *runner, const RondoResults *results,
                          RondoReport *report)
 {
     add_job(rondo_report_add(report, NULL, job_columns), runner, results);
-    RondoTable *table = rondo_report_add_in(report, RONDO_IN_JSON | RONDO_IN_CSV, "rows", columns);
+    int count = (int)G_N_ELEMENTS(columns) - (runner->options->run.compare ? 0 : COMPARE_COLUMNS);
+    RondoTable *table =
+        rondo_report_table_in(report, RONDO_IN_JSON | RONDO_IN_CSV, "rows", columns, count);
     /* By size and then by method, as `rondo predict` has them. */
     guint sizes = runner->options->sizes->len;
     for (guint size = 0; size < sizes; size++)
@@ -118,7 +125,7 @@ void rondo_runner_report(const RondoRunner *runner, const RondoResults *results,
             add_row(table, runner, results, row_at(results, i));
 }
 
-static char *name_curve(const RondoRunner *runner, const RondoResult *row)
+char *rondo_runner_name_curve(const RondoRunner *runner, const RondoResult *row)
 {
     const RondoOptions *options = runner->options;
     GString *name = g_string_new(rondo_runner_asked(runner, row->table));
@@ -140,7 +147,7 @@ gboolean rondo_runner_plot(const RondoRunner *runner, const RondoResults *result
     g_autofree RondoPlotPoint *points = g_new(RondoPlotPoint, results->rows->len);
     for (guint i = 0; i < results->rows->len; i++) {
         const RondoResult *row = row_at(results, i);
-        g_ptr_array_add(curves, name_curve(runner, row));
+        g_ptr_array_add(curves, rondo_runner_name_curve(runner, row));
         points[i] = (RondoPlotPoint){ curves->pdata[i],
                                       rondo_runner_used(runner, row),
                                       rondo_nccl_proto_names[row->proto],

@@ -80,6 +80,7 @@ static GArray *sweep_one(RondoCluster *cluster, const RondoCall *call, const Ron
                                method->forced.proto,
                                method->forced.channels,
                                .schedules = schedules };
+    question.call.grouped = 1; /* the executor cuts each call of a group by itself */
     if (method->user != NULL)
         g_ptr_array_add(schedules, (void *)method->user);
     gint64 bytes = rondo_call_bytes(call, rondo_cluster_ranks(cluster));
