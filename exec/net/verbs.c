@@ -80,8 +80,8 @@ static void report_fault(End *end)
         return;
     const RondoVerbsPair *pair = &end->pair;
     (void)rondo_fail(&end->fifo.error, RONDO_ERROR_FAILED,
-                     "lost the verbs connection from %s (%s) to rank %d (%s): %s", pair->port->name,
-                     rondo_verbs_address_text(&pair->own.address).text, end->fifo.peer,
+                     "the connection from %s (%s) to %s broke: %s", pair->port->name,
+                     rondo_verbs_address_text(&pair->own.address).text,
                      rondo_verbs_address_text(&pair->peer.address).text, end->fault);
 }
 
@@ -287,9 +287,8 @@ static gboolean accept_offer(End *end)
     memcpy(&peer, offer.bytes, sizeof peer);
     if (peer.entry_bytes != fifo->entry_bytes || peer.depth != fifo->depth)
         return rondo_fail(&fifo->error, RONDO_ERROR_FAILED,
-                          "rank %d has slots of another size; give all ranks one NCCL_BUFFSIZE",
-                          fifo->peer);
-    return rondo_verbs_pair_join(&end->pair, &peer.card, fifo->peer, &fifo->error);
+                          "their slots differ in size; give all ranks one NCCL_BUFFSIZE");
+    return rondo_verbs_pair_join(&end->pair, &peer.card, &fifo->error);
 }
 
 static gboolean verbs_connect(RondoFifo *fifo)

@@ -12,6 +12,12 @@ enum {
     HOP_LIMIT = 255,
 };
 
+/* The entries of a port's GID table that are in use. */
+typedef struct {
+    int count;
+    RondoVerbsAddress entries[MAX_GIDS];
+} Table;
+
 static gboolean is_ipv4(const union ibv_gid *gid)
 {
     static const guint8 prefix[12] = { [10] = 0xff, 0xff };
@@ -48,11 +54,10 @@ static RondoVerbsNetwork roce_version(const struct ibv_device *device, int port,
                : RONDO_ON_ROCE_V1;
 }
 
-/* Returns: (transfer full): a RondoVerbsAddress for each entry that is in use. */
-static GArray *read_table(const RondoVerbs *verbs, struct ibv_context *context, int port,
-                          const struct ibv_port_attr *state)
+static void read_table(const RondoVerbs *verbs, struct ibv_context *context, int port,
+                       const struct ibv_port_attr *state, Table *table)
 {
-    GArray *table = g_array_new(FALSE, FALSE, sizeof(RondoVerbsAddress));
+    table->count = 0;
     for (int index = 0; index < MIN(state->gid_tbl_len, MAX_GIDS); index++) {
         RondoVerbsAddress address = { .lid = state->lid,
                                       .gid_index = index,
@@ -69,9 +74,8 @@ static GArray *read_table(const RondoVerbs *verbs, struct ibv_context *context, 
             continue;
         address.network =
             is_roce ? roce_version(context->device, port, index) : RONDO_ON_INFINIBAND;
-        g_array_append_val(table, address);
+        table->entries[table->count++] = address;
     }
-    return table;
 }
 
 /* RoCE v1 and link-local addresses cross no router, and IPv4 is what clusters configure. */
@@ -83,27 +87,27 @@ static int reach(const RondoVerbsAddress *address)
            is_ipv4(&address->gid);
 }
 
-static const RondoVerbsAddress *choose(const GArray *table, int index)
+static const RondoVerbsAddress *choose(const Table *table, int index)
 {
     const RondoVerbsAddress *best = NULL;
-    for (guint i = 0; i < table->len; i++) {
-        const RondoVerbsAddress *entry = &g_array_index(table, RondoVerbsAddress, i);
+    for (int i = 0; i < table->count; i++) {
+        const RondoVerbsAddress *entry = &table->entries[i];
         if (index >= 0 ? entry->gid_index == index : best == NULL || reach(entry) > reach(best))
             best = entry;
     }
     return best;
 }
 
-static char *list_table(const GArray *table)
+static char *list_table(const Table *table)
 {
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(table->len, LISTED_GIDS); i++) {
-        const RondoVerbsAddress *entry = &g_array_index(table, RondoVerbsAddress, i);
+    for (int i = 0; i < MIN(table->count, LISTED_GIDS); i++) {
+        const RondoVerbsAddress *entry = &table->entries[i];
         g_string_append_printf(text, "%s%d (%s)", i > 0 ? ", " : "", entry->gid_index,
                                rondo_verbs_address_text(entry).text);
     }
-    if (table->len > LISTED_GIDS)
-        g_string_append_printf(text, " and %u more", table->len - LISTED_GIDS);
+    if (table->count > LISTED_GIDS)
+        g_string_append_printf(text, " and %d more", table->count - LISTED_GIDS);
     return g_string_free(text, FALSE);
 }
 
@@ -111,18 +115,19 @@ gboolean rondo_verbs_address(const RondoVerbs *verbs, struct ibv_context *contex
                              const struct ibv_port_attr *state, int index,
                              RondoVerbsAddress *address, GError **error)
 {
-    g_autoptr(GArray) table = read_table(verbs, context, port, state);
-    const RondoVerbsAddress *chosen = choose(table, index);
+    Table table;
+    read_table(verbs, context, port, state, &table);
+    const RondoVerbsAddress *chosen = choose(&table, index);
     if (chosen != NULL) {
         *address = *chosen;
         return TRUE;
     }
-    if (table->len == 0)
+    if (table.count == 0)
         return rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
                           "%s:%d has no GID; give its network interface an address, name another "
                           "port in NCCL_IB_HCA, or use the tcp transport",
                           context->device->name, port);
-    g_autofree char *listed = list_table(table);
+    g_autofree char *listed = list_table(&table);
     return rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
                       "%s:%d has no GID at index %d; it has %s. Set NCCL_IB_GID_INDEX to one of "
                       "those, or leave it unset",

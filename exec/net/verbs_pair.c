@@ -142,8 +142,7 @@ static int start_sending(RondoVerbsPair *pair)
                                       IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
 }
 
-gboolean rondo_verbs_pair_join(RondoVerbsPair *pair, const RondoVerbsCard *peer, int rank,
-                               GError **error)
+gboolean rondo_verbs_pair_join(RondoVerbsPair *pair, const RondoVerbsCard *peer, GError **error)
 {
     const RondoVerbsPort *port = pair->port;
     pair->peer = *peer;
@@ -158,9 +157,9 @@ gboolean rondo_verbs_pair_join(RondoVerbsPair *pair, const RondoVerbsCard *peer,
         why = g_strerror(code);
     }
     return rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
-                      "%s (%s) cannot reach rank %d (%s): %s; put all ranks on one network with "
+                      "%s (%s) cannot reach %s: %s; put all ranks on one network with "
                       "NCCL_IB_HCA and NCCL_IB_GID_INDEX",
-                      port->name, rondo_verbs_address_text(&port->address).text, rank,
+                      port->name, rondo_verbs_address_text(&port->address).text,
                       rondo_verbs_address_text(&peer->address).text, why);
 }
 

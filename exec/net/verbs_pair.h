@@ -32,9 +32,8 @@ typedef struct {
 /* @pair starts zeroed, and needs clearing even after a failure. All its receives get posted. */
 gboolean rondo_verbs_pair_make(RondoVerbsPair *pair, RondoVerbsPort *port,
                                const RondoVerbsNeeds *needs, GError **error);
-/* Makes it ready to receive and to send. @rank, the peer's, is for messages. */
-gboolean rondo_verbs_pair_join(RondoVerbsPair *pair, const RondoVerbsCard *peer, int rank,
-                               GError **error);
+/* Makes it ready to receive and to send. */
+gboolean rondo_verbs_pair_join(RondoVerbsPair *pair, const RondoVerbsCard *peer, GError **error);
 void rondo_verbs_pair_clear(RondoVerbsPair *pair);
 
 /* Both return 0 or an errno. */
