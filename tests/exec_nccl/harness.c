@@ -42,6 +42,8 @@ int plain_environment(void **state G_GNUC_UNUSED)
     g_setenv("RONDO_BACKEND", "host", TRUE);
     g_setenv("RONDO_TIMEOUT", "60", TRUE);
     g_setenv("RONDO_SPANS_HOSTS", "0", TRUE);
+    /* GLib sets up a lock for its first error, with atomics that TSan cannot see. */
+    g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
     return 0;
 }
 
@@ -94,7 +96,8 @@ void expect_working(const ncclComm_t *comms, int ranks)
     }
     expect_ok(ncclGroupEnd());
     for (int rank = 0; rank < ranks; rank++)
-        expect_equal(memcmp(gathered[rank], places, ranks * sizeof(int)), 0);
+        for (int other = 0; other < ranks; other++)
+            expect_equal(gathered[rank][other], places[other]);
 }
 
 void outcome_clear(Outcome *outcome)
