@@ -56,16 +56,17 @@ static gboolean prepare(RondoNcclComm *comm, const Arguments *a, RondoNcclCall *
         !check_count(a, comm->ranks, error) || !check_buffers(a, comm->rank, error) ||
         !comm->settings.backend->check_stream(a->stream, error))
         return FALSE;
-    *call = (RondoNcclCall){
-        .kind = a->kind,
-        .work = { .call = { a->collective, (RondoType)a->type, .root = a->root, .grouped = 1,
-                            .count = (gint64)a->count },
-                  .method = comm->settings.methods[a->collective],
-                  .input = a->input,
-                  .output = a->output },
-        .stream = a->stream,
-        .handle = a->comm,
-    };
+    /* Field by field, as clearing the whole first would show in the time of a small call. */
+    call->kind = a->kind;
+    call->work.call = (RondoCall){ a->collective, (RondoType)a->type, .root = a->root, .grouped = 1,
+                                   .count = (gint64)a->count };
+    call->work.method = comm->settings.methods[a->collective];
+    call->work.input = a->input;
+    call->work.output = a->output;
+    call->work.factor = (RondoScalar){ 0 };
+    call->factor_at = NULL;
+    call->stream = a->stream;
+    call->handle = a->comm;
     return rondo_nccl_set_operator(comm, a->op, call, error);
 }
 
