@@ -2,8 +2,10 @@
 target_link_libraries(tests_exec_nccl INTERFACE librondo-nccl Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tests_exec_nccl INTERFACE ${PROJECT_BINARY_DIR}/nccl)
 target_compile_definitions(tests_exec_nccl INTERFACE _GNU_SOURCE
-    RONDO_NCCL_LIBRARY="$<TARGET_FILE:librondo-nccl>" RONDO_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}"
-    $<$<BOOL:${RONDO_SANITIZE}>:RONDO_SANITIZED>)
+    RONDO_NCCL_LIBRARY="$<TARGET_FILE:librondo-nccl>" RONDO_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}")
+if(RONDO_SANITIZE)
+    target_compile_definitions(tests_exec_nccl INTERFACE RONDO_SANITIZED)
+endif()
 
 # Builds the example and the check of the binary interface against the header in those folders.
 function(rondo_nccl_programs header)
