@@ -201,6 +201,12 @@ static guint64 draw_counted(const Column *column, int rank, guint64 luck)
     return input;
 }
 
+/* How many values lie from one power of two up to four times that. */
+static guint64 two_binades(const RondoFormat *format)
+{
+    return G_GUINT64_CONSTANT(1) << format->digits;
+}
+
 /* Even -1 shows when it is lost or doubled, and it leaves the range alone. */
 static guint64 draw_scaled(const Column *column, int rank, guint64 luck)
 {
@@ -208,8 +214,7 @@ static guint64 draw_scaled(const Column *column, int rank, guint64 luck)
     const RondoFormat *format = column->format;
     if (rank != column->leader)
         return rondo_format_bits(format, is_active(column, rank) ? powers[luck % 4] : -1);
-    guint64 below_four = (G_GUINT64_CONSTANT(1) << format->digits) - 1;
-    return (rondo_format_bits(format, 1) + 1 + luck % below_four) |
+    return (rondo_format_bits(format, 1) + 1 + luck % two_binades(format)) |
            (column->key & 1 ? rondo_format_sign(format) : 0);
 }
 
@@ -219,7 +224,7 @@ static guint64 draw_rounded(const Column *column, int rank, guint64 luck)
     const RondoFormat *format = column->format;
     if (!is_active(column, rank))
         return rondo_format_bits(format, 1);
-    return rondo_format_bits(format, 0.5) + luck % (G_GUINT64_CONSTANT(1) << format->digits);
+    return rondo_format_bits(format, 0.5) + luck % two_binades(format);
 }
 
 static guint64 draw(const Column *column, int rank, int attempt)
