@@ -73,6 +73,15 @@ static void assert_sizes_sound(const Comm *comm, RondoCollective collective, Ron
         assert_sound(comm, call, forced);
 }
 
+/* Few ranks cost little, and have the corner cases. */
+static gboolean is_tried(const Comm *comm, RondoCollective collective, RondoAlgo algo,
+                         RondoProto proto)
+{
+    int ranks = comm->plan->ranks;
+    int index = ((ranks * RONDO_ALGOS + algo) * RONDO_CUSTOM + collective) * RONDO_PROTOS + proto;
+    return ranks <= 9 || in_sample(index, 7);
+}
+
 int assert_algo_sound(const Comm *comm, RondoAlgo algo)
 {
     int fitting = 0;
@@ -82,7 +91,7 @@ int assert_algo_sound(const Comm *comm, RondoAlgo algo)
             continue;
         fitting++;
         for (RondoProto proto = 0; proto < RONDO_PROTOS; proto++)
-            if (rondo_algo_has_proto(algo, proto))
+            if (rondo_algo_has_proto(algo, proto) && is_tried(comm, collective, algo, proto))
                 assert_sizes_sound(comm, collective, algo, proto);
     }
     return fitting;

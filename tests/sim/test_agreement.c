@@ -22,14 +22,14 @@ static GArray *differences(int points, gboolean shortcuts)
 
 static void test_the_model_follows_the_events(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GArray) errors = differences(120, FALSE);
+    g_autoptr(GArray) errors = differences(sampled_run() ? 30 : 120, FALSE);
     assert_true(quantile(errors, 0.5) <= 0.03);
     assert_true(quantile(errors, 0.9) <= 0.10);
 }
 
 static void test_shortcuts_follow_the_plain_run(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GArray) errors = differences(50, TRUE);
+    g_autoptr(GArray) errors = differences(sampled_run() ? 12 : 50, TRUE);
     assert_true(quantile(errors, 0.9) <= 0.01);
 }
 
@@ -40,7 +40,7 @@ static void test_the_model_follows_on_long_rings(void **state G_GNUC_UNUSED)
                                             "job.ranks=200 slow.node9/nic0=0.3" };
     for (gsize i = 0; i < G_N_ELEMENTS(machines); i++) {
         g_autoptr(RondoCluster) cluster = cluster_from(machines[i]);
-        for (gint64 bytes = 64 * KIB; bytes <= 256 * MIB; bytes *= 64)
+        for (gint64 bytes = 64 * KIB; bytes <= (sampled_run() ? 4 : 256) * MIB; bytes *= 64)
             assert_close(
                 ask_row(cluster, RONDO_ALLGATHER, bytes, "algo=ring proto=simple engine=model")
                     .prediction.timing.time_us,

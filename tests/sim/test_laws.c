@@ -28,7 +28,7 @@ static double bytes_over_cut(const RondoPrediction *p, int inside)
 static void test_no_time_beats_the_tightest_cut(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(11);
-    for (int i = 0; i < 80; i++) {
+    for (int i = 0; i < (sampled_run() ? 20 : 80); i++) {
         g_auto(Sample) sample = sample_draw(random, "", FALSE, 0.04);
         const RondoMachine *machine = sample.cluster->machine;
         double nics_gbs =
@@ -52,7 +52,7 @@ static void test_no_time_beats_the_tightest_cut(void **state G_GNUC_UNUSED)
 static void test_runs_repeat_exactly(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(12);
-    for (int i = 0; i < 15; i++) {
+    for (int i = 0; i < (sampled_run() ? 5 : 15); i++) {
         g_auto(Sample) sample = sample_draw(random, "", FALSE, 0.03);
         RondoTiming first = sample_predict(&sample, RONDO_ENGINE_EVENTS, FALSE).timing;
         RondoTiming second = sample_predict(&sample, RONDO_ENGINE_EVENTS, FALSE).timing;

@@ -11,6 +11,8 @@ static void test_the_error_is_within_its_targets(void **state G_GNUC_UNUSED)
     g_autoptr(RondoNotes) notes = rondo_notes_new();
     g_autoptr(RondoErrors) errors = rondo_errors_new();
     for (guint i = 0; i < corpus->observations->len; i++) {
+        if (!in_sample(i, 8))
+            continue;
         g_autoptr(GError) error = NULL;
         RondoFitRun *run =
             rondo_fit_run_new(corpus->observations->pdata[i], "", settings, notes, &error);
@@ -21,8 +23,10 @@ static void test_the_error_is_within_its_targets(void **state G_GNUC_UNUSED)
         rondo_errors_add(errors, "all", run, times);
         rondo_fit_run_free(run);
     }
+    /* The median of a sample strays from that of the whole. */
+    double slack = sampled_run() ? 2 : 1;
     for (RondoBand band = 0; band <= RONDO_ALL_BANDS; band++)
-        if (!(rondo_errors_pct(errors, "all", band, 0.5) <= median_pct[band]))
+        if (!(rondo_errors_pct(errors, "all", band, 0.5) <= slack * median_pct[band]))
             fail_msg("band %d: %.2f%%", band, rondo_errors_pct(errors, "all", band, 0.5));
 }
 

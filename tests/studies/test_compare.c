@@ -131,10 +131,12 @@ static void assert_share(const Tally *tally, double least)
 /* These are samples; `scripts/bench verdicts` takes every run. */
 static void test_healthy_runs_are_seldom_slow(void **state G_GNUC_UNUSED)
 {
-    g_auto(Tally) described = tally_healthy(FALSE, 3, 32);
-    assert_share(&described, 0.9);
-    g_auto(Tally) logs = tally_healthy(TRUE, 2, 8);
-    assert_share(&logs, 0.9);
+    /* One miss weighs more among fewer runs. */
+    double least = sampled_run() ? 0.7 : 0.9;
+    g_auto(Tally) described = tally_healthy(FALSE, sampled_run() ? 12 : 3, sampled_run() ? 16 : 32);
+    assert_share(&described, least);
+    g_auto(Tally) logs = tally_healthy(TRUE, sampled_run() ? 8 : 2, 8);
+    assert_share(&logs, least);
 }
 
 static void test_known_causes_are_found(void **state G_GNUC_UNUSED)

@@ -23,7 +23,7 @@ static char *evidence_of(const RondoComparison *c, guint index)
 
 static void test_injected_faults(void **state G_GNUC_UNUSED)
 {
-    g_auto(Tally) tally = tally_injected(10, 1, 8);
+    g_auto(Tally) tally = tally_injected(sampled_run() ? 3 : 10, 1, 8);
     if (tally.right < 0.9 * tally.runs)
         fail_msg("%d of %d are right:\n%s", tally.right, tally.runs, tally.misses->str);
 }
@@ -66,6 +66,8 @@ static void test_the_log_is_quoted(void **state G_GNUC_UNUSED)
         { A100 "NCCL_MAX_NCHANNELS=1", "NCCL_MAX_NCHANNELS=1", RONDO_CAUSE_FEW_CHANNELS },
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        if (!in_sample(i, 2))
+            continue;
         g_autoptr(RondoRun) run = faulty_run(cases[i].facts, cases[i].fault);
         g_autoptr(RondoComparison) c = compare_with(run, MACHINE);
         assert_contains(rondo_verdict_names[c->verdict], "slow", "%s", cases[i].fault);

@@ -16,11 +16,15 @@ static void test_encodings_and_line_ends(void **state G_GNUC_UNUSED)
     static const char *const encodings[] = { "UTF-8", "UTF-16LE", "UTF-16BE" };
     static const char *const ends[] = { "\n", "\r\n", "\r" };
     for (int i = 0; i < 3 * 3 * 2; i++) {
-        g_autoptr(GString) text = g_string_new(i / 9 ? "\ufeffJob starts\n" : "Job starts\n");
-        for (int line = 1; line < NOISE_LINES; line++)
-            g_string_append(text, line % 2 ? "\U0001F680 go\n" : "caf\u00e9\n");
-        g_string_append(text, WHOLE_LOG);
-        g_string_replace(text, "\n", ends[i % 3], 0);
+        /* g_string_replace() takes quadratic time, so it gets only the short part. */
+        g_autoptr(GString) log = g_string_new("\n" WHOLE_LOG);
+        g_string_replace(log, "\n", ends[i % 3], 0);
+        g_autoptr(GString) text = g_string_new(i / 9 ? "\ufeffJob starts" : "Job starts");
+        for (int line = 1; line < NOISE_LINES; line++) {
+            g_string_append(text, ends[i % 3]);
+            g_string_append(text, line % 2 ? "\U0001F680 go" : "caf\u00e9");
+        }
+        g_string_append(text, log->str);
         gsize length = 0;
         g_autofree char *bytes =
             g_convert(text->str, -1, encodings[i / 3 % 3], "UTF-8", NULL, &length, NULL);
