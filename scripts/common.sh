@@ -5,6 +5,8 @@ root=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
     libglib2.0-dev libexpat1-dev libinih-dev libyajl-dev zlib1g-dev libsqlite3-dev libcminpack-dev)
+# The executor is built with these headers where they are, and else without verbs or PMIx.
+header_packages=(libibverbs-dev libpmix-dev)
 
 say() {
     printf 'rondo: %s\n' "$*" >&2
@@ -12,6 +14,10 @@ say() {
 
 has_command() {
     command -v "$1" >/dev/null
+}
+
+has_admin_command() {
+    PATH=$PATH:/usr/sbin:/sbin has_command "$1"
 }
 
 has_library() {
@@ -29,7 +35,16 @@ has_package() {
     libexpat1-dev) has_library expat ;;
     zlib1g-dev) has_library zlib ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/*fuzzer*" >/dev/null ;;
+    libibverbs-dev) has_library libibverbs ;;
+    libopenmpi-dev) has_library ompi-c ;;
     lib*-dev) local name=${1#lib} && has_library "${name%-dev}" ;;
+    ibverbs-providers) [[ -e /etc/libibverbs.d/rxe.driver ]] ;;
+    openmpi-bin) has_command mpirun ;;
+    iproute2) has_admin_command ip && has_admin_command tc ;;
+    kmod) has_admin_command modprobe ;;
+    qemu-system-x86) has_command qemu-system-x86_64 ;;
+    busybox-static) has_command busybox && ! ldd "$(command -v busybox)" &>/dev/null ;;
+    xz-utils) has_command xz ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     *) has_command "$1" ;;
     esac
@@ -86,9 +101,15 @@ need_to_build() {
 }
 
 configure_and_build() {
-    local folder=$1 target=$2 stamp=$1/.configured generator=()
+    local folder=$1 stamp=$1/.configured generator=() targets setup package
+    read -ra targets <<<"$2"
     shift 2
-    if [[ ! -f $folder/CMakeCache.txt || ! -f $stamp || $(<"$stamp") != "$root $*" ]]; then
+    # CMake does not look again for headers that came or went since it last ran.
+    setup="$root $*"
+    for package in "${header_packages[@]}"; do
+        if has_package "$package"; then setup+=" $package"; fi
+    done
+    if [[ ! -f $folder/CMakeCache.txt || ! -f $stamp || $(<"$stamp") != "$setup" ]]; then
         say "building in $folder"
         # CMake refuses a cache that was made before the checkout moved.
         if ! grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$folder/CMakeCache.txt"; then
@@ -96,12 +117,12 @@ configure_and_build() {
             generator=(-G Ninja)
         fi
         quietly cmake -S "$root" -B "$folder" ${generator[@]+"${generator[@]}"} "$@" || return
-        printf '%s\n' "$root $*" >"$stamp"
+        printf '%s\n' "$setup" >"$stamp"
     fi
-    quietly cmake --build "$folder" --parallel "$jobs" --target "$target"
+    quietly cmake --build "$folder" --parallel "$jobs" --target "${targets[@]}"
 }
 
-# build FOLDER TARGET CMAKE_OPTION...: brings the target up to date in that folder of the checkout.
+# build FOLDER TARGETS CMAKE_OPTION...: brings the targets up to date in that folder of the checkout.
 build() {
     locked "$root/$1/.lock" configure_and_build "$root/$1" "${@:2}"
 }

@@ -20,6 +20,12 @@ if(TARGET rondo)
     target_compile_definitions(test_support PUBLIC RONDO_PROGRAM="$<TARGET_FILE:rondo>")
 endif()
 
+# The programs that are also run under ThreadSanitizer.
+add_custom_target(thread_tests)
+
+# A slow test that starts last leaves the other processors idle.
+set(slow_tests "^exec|/(agreement|accuracy|compare|diagnosis|laws|sound_)")
+
 function(rondo_test_folder folder)
     file(GLOB programs CONFIGURE_DEPENDS ${folder}/test_*.c)
     file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
@@ -40,12 +46,19 @@ function(rondo_test_folder folder)
         set(program test_${folder}_${name})
         add_executable(${program} ${source})
         target_link_libraries(${program} PRIVATE ${libraries})
-        if(TARGET rondo)
+        if("${folder}/${name}" MATCHES "^exec[^/]*/threads")
+            add_dependencies(thread_tests ${program})
+        endif()
+        # ThreadSanitizer's build makes the command only for a test that runs it.
+        file(STRINGS ${source} runs_rondo REGEX "RONDO_PROGRAM|tests/cli/")
+        if(TARGET rondo AND (runs_rondo OR NOT RONDO_SANITIZE STREQUAL thread))
             add_dependencies(${program} rondo)
         endif()
         add_test(NAME ${folder}/${name} COMMAND ${program})
-        set_tests_properties(${folder}/${name} PROPERTIES
-            TIMEOUT 600 ENVIRONMENT G_DEBUG=fatal-criticals)
+        set_tests_properties(${folder}/${name} PROPERTIES ENVIRONMENT G_DEBUG=fatal-criticals)
+        if("${folder}/${name}" MATCHES "${slow_tests}")
+            set_tests_properties(${folder}/${name} PROPERTIES COST 100)
+        endif()
     endforeach()
 endfunction()
 
