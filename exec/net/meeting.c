@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ typedef struct {
 
 typedef struct {
     RondoDoor door;
+    int spare; /* a descriptor, to tell the ranks with that there are no others */
     double timeout_s;
     gint64 deadline; /* 0 until the first rank comes */
     int ranks, arrived;
@@ -129,6 +131,10 @@ static void *hold(void *data)
         over = !rondo_door_serve(&meeting->door, admit, meeting, &error);
         if (over)
             object(meeting, error->code, "where the ranks meet: %s", error->message);
+        if (over && meeting->spare >= 0) {
+            rondo_close(&meeting->spare);
+            over = !rondo_door_serve(&meeting->door, admit, meeting, NULL);
+        }
         over |= meeting->ranks > 0 && meeting->arrived >= meeting->ranks;
         if (!over && meeting->deadline != 0 && g_get_monotonic_time() >= meeting->deadline) {
             name_the_absent(meeting);
@@ -139,6 +145,7 @@ static void *hold(void *data)
         for (int rank = 0; rank < meeting->ranks && (over || meeting->reason.code != 0); rank++)
             answer(meeting, &meeting->fds[rank]);
     }
+    rondo_close(&meeting->spare);
     g_free(meeting->cards);
     g_free(meeting);
     return NULL;
@@ -153,6 +160,7 @@ gboolean rondo_meeting_call(const RondoConfig *config, RondoInvitation *invitati
     Meeting *meeting = g_new0(Meeting, 1);
     meeting->timeout_s = config->timeout_s;
     memset(meeting->fds, 0xff, sizeof meeting->fds);
+    meeting->spare = eventfd(0, EFD_CLOEXEC); /* without one, the door cannot open either */
     pthread_t thread;
     if (rondo_door_open(&meeting->door, invitation->token,
                         config->spans_hosts ? RONDO_DOOR_WIDE : RONDO_DOOR_LOCAL,
@@ -162,6 +170,7 @@ gboolean rondo_meeting_call(const RondoConfig *config, RondoInvitation *invitati
         return TRUE;
     }
     rondo_door_close(&meeting->door);
+    rondo_close(&meeting->spare);
     g_free(meeting);
     return FALSE;
 }

@@ -1,5 +1,6 @@
 #include "exec/run/resources.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -9,6 +10,8 @@
 
 /* A rank's stacks, heap and first connections. */
 #define RANK_OVERHEAD_BYTES (4 << 20)
+#define HEAP_BYTES (2 << 20)
+#define RANK_HEAP_BYTES (256 << 10)
 
 typedef struct {
     const char *mount, *limit, *usage;
@@ -69,8 +72,30 @@ static double left_in_groups(void)
     return left;
 }
 
+/* GLib aborts where a small allocation fails, and under `ulimit -v` a stack or buffer may take the
+ * last page. So small ones all come from one heap, which grows now and never shrinks. */
+static gboolean reserve_heap(int ranks)
+{
+#ifdef __GLIBC__
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || getrlimit(RLIMIT_DATA, &data) != 0 ||
+        (space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY))
+        return TRUE;
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TRIM_THRESHOLD, G_MAXINT);
+    mallopt(M_MMAP_MAX, 0);
+    g_autofree void *heap = g_try_malloc(HEAP_BYTES + (gsize)ranks * RANK_HEAP_BYTES);
+    return heap != NULL;
+#else
+    return ranks > 0;
+#endif
+}
+
 gboolean rondo_require_buffers(int ranks, gint64 rank_bytes, GError **error)
 {
+    if (!reserve_heap(ranks))
+        return rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
+                          "there is no memory to start with; raise `ulimit -v` or `ulimit -d`");
     gint64 need = ranks * (rank_bytes + RANK_OVERHEAD_BYTES);
     double in_machine = 1024 * number_in("/proc", "meminfo", "MemAvailable:", INFINITY);
     double in_groups = left_in_groups();
