@@ -1,12 +1,13 @@
 #include "exec/host/pipe.h"
 
 #include "base/numbering.h"
+#include "exec/alloc.h"
 
 static void pipe_free(void *data)
 {
     RondoPipe *pipe = data;
     rondo_fifo_free(pipe->fifo);
-    g_free(pipe->unpacked);
+    free(pipe->unpacked);
     g_free(pipe);
 }
 
@@ -53,7 +54,7 @@ gboolean rondo_pipe_connect(RondoPipe *pipe)
     if (pipe->connected || fifo->error != NULL)
         return pipe->connected;
     if (fifo->flagged && !fifo->sends && pipe->unpacked == NULL &&
-        (pipe->unpacked = g_try_malloc(fifo->entry_bytes)) == NULL)
+        (pipe->unpacked = rondo_try_alloc(fifo->entry_bytes)) == NULL)
         return rondo_fail_system(&fifo->error, "cannot get memory for a connection");
     pipe->connected = fifo->transport->connect(fifo);
     return pipe->connected;

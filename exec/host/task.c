@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "exec/alloc.h"
 
 /* So that a lane which never has to wait does not keep its peers waiting for the others. */
 #define SLICES_IN_A_TURN 4
@@ -15,7 +16,7 @@ gboolean rondo_space_reserve(RondoSpace *space, gsize size, GError **error)
         return TRUE;
     free(space->bytes);
     space->size = (gsize)rondo_round_up((gint64)size + 1, 64);
-    space->bytes = aligned_alloc(64, space->size);
+    space->bytes = rondo_try_alloc(space->size);
     return space->bytes != NULL ||
            rondo_fail_system(error, "cannot get %zu MiB to work in", (size >> 20) + 1);
 }

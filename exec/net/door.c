@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #define PATIENCE_US (10 * G_USEC_PER_SEC)
+#define GREETING_US (G_USEC_PER_SEC / 2)
 
 gboolean rondo_door_open(RondoDoor *door, const guint8 *token, RondoReach reach,
                          const char *interfaces, RondoAddress *address, GError **error)
@@ -86,6 +87,11 @@ gboolean rondo_door_serve(RondoDoor *door, RondoAdmit admit, void *data, GError 
                                           errno == ENOBUFS);
             if (starved && door->waiting == 0)
                 return rondo_fail_system(error, "cannot accept a connection");
+            /* A rank that has only just connected is as silent as a stranger. */
+            if (starved && g_get_monotonic_time() - door->visitors[0].since < GREETING_US) {
+                g_usleep(1000);
+                return TRUE;
+            }
             if (starved || door->waiting == RONDO_DOOR_VISITORS)
                 dismiss(door, 0);
             if (fd < 0)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "exec/alloc.h"
 #include "exec/net/fifo.h"
 
 /* Whatever the two ends write lies this far apart, as processors fetch cache lines in pairs. */
@@ -80,7 +81,7 @@ static gboolean make_shared(End *end, RondoOffer *offer)
 
 static gboolean make_on_heap(End *end, RondoOffer *offer)
 {
-    end->memory = aligned_alloc(APART, memory_bytes(end));
+    end->memory = rondo_try_alloc(memory_bytes(end));
     if (end->memory == NULL)
         return rondo_fail_system(&end->fifo.error, "cannot get memory for a connection");
     memset(end->memory, 0, memory_bytes(end));

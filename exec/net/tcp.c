@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "exec/alloc.h"
 #include "exec/net/fifo.h"
 #include "schedule/ir.h"
 
@@ -45,7 +46,7 @@ static gboolean tcp_connect(RondoFifo *fifo)
         (void)rondo_mesh_take_offer(fifo->mesh, fifo->peer, fifo->key, &offer);
     if (offer.fd < 0)
         return FALSE;
-    end->slots = g_try_malloc(fifo->entry_bytes * (gsize)(fifo->sends ? fifo->depth : 1));
+    end->slots = rondo_try_alloc(fifo->entry_bytes * (gsize)(fifo->sends ? fifo->depth : 1));
     if (end->slots == NULL) {
         rondo_close(&offer.fd);
         return rondo_fail_system(&fifo->error, "cannot get memory for a connection");
@@ -60,7 +61,7 @@ static void tcp_clear(RondoFifo *fifo)
     End *end = (End *)fifo;
     if (end->slots != NULL)
         rondo_close(&end->fd);
-    g_free(end->slots);
+    free(end->slots);
 }
 
 /* Returns: how many @parts the rest of @frame takes, after its first @done bytes. */
