@@ -4,6 +4,11 @@
 
 #include "base/error.h"
 
+/* When all wait, all ask all. Were that to take longer than the wait before it, a job that is
+ * merely slow would drown in its own questions; so that wait grows by this for each pair of ranks.
+ */
+#define PAIR_S 5e-4
+
 typedef struct {
     guint64 round, pulse; /* of its last answer in this inquiry */
     double heard_s;
@@ -29,16 +34,17 @@ RondoInquiry *rondo_inquiry_new(RondoMesh *mesh, double timeout_s)
 {
     const RondoCard *self = rondo_mesh_self(mesh);
     RondoInquiry *inquiry = g_new(RondoInquiry, 1);
-    *inquiry = (RondoInquiry){ mesh,
-                               self->rank,
-                               self->ranks,
-                               timeout_s,
-                               MIN(1, timeout_s / 2),
-                               .clock_us = g_get_monotonic_time(),
-                               .ask_s = MIN(0.1, timeout_s / 8),
-                               .differs_s = -1,
-                               .news = g_new(RondoNews, self->ranks),
-                               .witnesses = g_new0(Witness, self->ranks) };
+    *inquiry =
+        (RondoInquiry){ mesh,
+                        self->rank,
+                        self->ranks,
+                        timeout_s,
+                        MIN(1, timeout_s / 2),
+                        .clock_us = g_get_monotonic_time(),
+                        .ask_s = MIN(MAX(0.1, PAIR_S * self->ranks * self->ranks), timeout_s / 8),
+                        .differs_s = -1,
+                        .news = g_new(RondoNews, self->ranks),
+                        .witnesses = g_new0(Witness, self->ranks) };
     return inquiry;
 }
 
@@ -75,7 +81,9 @@ static int last_waiter(const RondoInquiry *inquiry, gboolean *circular)
 
 static void gather_news(RondoInquiry *inquiry, const RondoStall *stall)
 {
-    if (inquiry->now_s >= inquiry->ask_s) {
+    gboolean amiss = stall->fifo->mistaken || stall->fifo->error != NULL;
+    if (inquiry->now_s >= inquiry->ask_s ||
+        (amiss && inquiry->first_round == 0 && inquiry->now_s >= inquiry->grace_s / 10)) {
         guint64 round = rondo_mesh_ask(inquiry->mesh);
         inquiry->first_round = inquiry->first_round == 0 ? round : inquiry->first_round;
         inquiry->ask_s = inquiry->now_s + MIN(MAX(inquiry->now_s, 0.1), inquiry->timeout_s / 4);
