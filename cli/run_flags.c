@@ -182,6 +182,10 @@ gboolean rondo_runner_read(RondoRunner *runner, GError **error)
                                   flags->checks,
                                   .prove = rondo_prove_user,
                                   .probe = flags->compare ? rondo_probe : NULL };
+    for (guint i = 0; i < runner->methods->len; i++)
+        runner->bench.all_pairs |=
+            options->question.call.collective == RONDO_ALLTOALL &&
+            g_array_index(runner->methods, RondoMethod, i).forced.algo != RONDO_RING;
     for (guint i = 0; i < options->sizes->len; i++)
         runner->bench.most_bytes =
             MAX(runner->bench.most_bytes, g_array_index(options->sizes, gint64, i));

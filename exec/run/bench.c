@@ -6,6 +6,9 @@
 
 #include "exec/run/team.h"
 
+/* Of a Simple connection in shared memory; the other transports take more. */
+#define LEAST_FIFO_BYTES (256 << 10)
+
 typedef enum { JOB, NODES, RANKS, PROBED, ROW } Message;
 
 static gboolean hear(int kind, const void *bytes, gsize length, void *data, GError **error)
@@ -143,7 +146,11 @@ gboolean rondo_bench_run(const RondoLaunchPlan *launch, const RondoBench *bench,
                          RondoResults *results, GError **error)
 {
     results->rows = g_array_new(FALSE, FALSE, sizeof(RondoResult));
-    RondoMission mission = { 2 * bench->most_bytes, drive, bench, hear, results };
+    gint64 fifo_bytes =
+        launch->config.buffer_bytes > 0 ? launch->config.buffer_bytes : LEAST_FIFO_BYTES;
+    RondoMission mission = {
+        2 * bench->most_bytes, bench->all_pairs ? fifo_bytes : 0, drive, bench, hear, results
+    };
     return rondo_launch_ranks(launch, &mission, error);
 }
 

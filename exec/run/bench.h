@@ -16,6 +16,7 @@ typedef struct {
     const void *list_data;
     gint64 most_bytes;           /* no case is larger */
     int calls, warm_ups, checks; /* -n, -w and -c */
+    gboolean all_pairs;          /* each rank will have a connection to each other */
     /* Must pass for each case with a user's schedule before any runs. */
     gboolean (*prove)(const RondoMsccl *user, const RondoPlan *plan, const RondoCall *call,
                       RondoProto proto, GError **error);

@@ -23,6 +23,11 @@ gboolean rondo_crew_drive(const RondoCrew *crew, const RondoMission *mission, gb
     return FALSE;
 }
 
+static gint64 rank_bytes(const RondoMission *mission, int ranks)
+{
+    return mission->rank_bytes + (ranks - 1) * mission->peer_bytes;
+}
+
 static gboolean count_ranks(RondoLaunchPlan *launch, GError **error)
 {
     int hosts = launch->namespaces != NULL ? (int)g_strv_length((char **)launch->namespaces) : 0;
@@ -43,7 +48,7 @@ static gboolean count_ranks(RondoLaunchPlan *launch, GError **error)
 static gboolean start_own(RondoLaunchPlan launch, const RondoMission *mission, GError **error)
 {
     if (!count_ranks(&launch, error) ||
-        !rondo_require_buffers(launch.ranks, mission->rank_bytes, error))
+        !rondo_require_buffers(launch.ranks, rank_bytes(mission, launch.ranks), error))
         return FALSE;
     g_autoptr(RondoNamespaces) namespaces = rondo_namespaces_open(launch.namespaces, error);
     if (namespaces == NULL)
@@ -71,7 +76,7 @@ static RondoComm *join_outer(const RondoLaunchPlan *launch, const RondoMission *
     RondoConfig config = launch->config;
     g_autoptr(RondoOuter) outer = rondo_outer_open(config.timeout_s, error);
     if (outer == NULL || !fits_outer(launch, outer, error) ||
-        !rondo_require_buffers(outer->local_ranks, mission->rank_bytes, error))
+        !rondo_require_buffers(outer->local_ranks, rank_bytes(mission, outer->ranks), error))
         return NULL;
     config.spans_hosts |= outer->hosts > 1;
     RondoJobId id;

@@ -53,6 +53,7 @@ typedef struct {
 
 typedef struct {
     gint64 rank_bytes; /* the memory that drive() will need for each rank */
+    gint64 peer_bytes; /* and for each other rank of the job */
     gboolean (*drive)(const RondoCrew *crew, const void *task, GError **error);
     const void *task;
     RondoHear hear; /* its failure ends the job */

@@ -117,6 +117,9 @@ static void test_more_than_the_machine_has(void **state G_GNUC_UNUSED)
     g_auto(Run) ran = run("run allreduce --ranks 1024 -e 1T");
     assert_status(ran, 3);
     assert_contains(ran.err, "rondo: 1024 ranks need about ", "2 PiB");
+    g_auto(Run) pairs = run("run alltoall --ranks 1024 -e 8 --set NCCL_BUFFSIZE=256M");
+    assert_status(pairs, 3);
+    assert_contains(pairs.err, " TiB of memory", "a million connections");
 }
 
 static void test_limits_of_control_groups(void **state G_GNUC_UNUSED)
