@@ -179,3 +179,20 @@ void need_plain_build(void)
     skip();
 #endif
 }
+
+void need_namespaces(void)
+{
+    need("user namespaces (unshare -rnm)", "unshare -rnm mount -t tmpfs none /run");
+}
+
+void need_links(void)
+{
+    need_namespaces();
+    need("iproute2 and veth",
+         "PATH=$PATH:/usr/sbin unshare -rn ip link add v0 type veth peer name v1");
+}
+
+Run apart(const char *script)
+{
+    return shell("exec unshare -rnm sh -e %s", temp_file("script.sh", script));
+}

@@ -45,3 +45,18 @@ void assert_all_right(const Run *run, int rows);
 void need(const char *what, const char *line);
 /* A sanitizer reserves terabytes of address space, and needs descriptors of its own. */
 void need_plain_build(void);
+void need_namespaces(void);
+void need_links(void);
+
+/* Runs @script with user, mount and network namespaces of its own, up to its first failure. */
+Run apart(const char *script);
+/* The start of such a script, which makes r0 and r1 with a link between their v0 and v1. */
+#define TWO_LINKED_NAMESPACES                                                                      \
+    "PATH=$PATH:/usr/sbin\n"                                                                       \
+    "mount -t tmpfs none /run\n"                                                                   \
+    "ip netns add r0; ip netns add r1\n"                                                           \
+    "ip link add v0 netns r0 type veth peer name v1 netns r1\n"                                    \
+    "for i in 0 1; do\n"                                                                           \
+    "  ip -n r$i addr add 192.0.2.$((i + 1))/24 dev v$i\n"                                         \
+    "  ip -n r$i link set v$i up; ip -n r$i link set lo up\n"                                      \
+    "done\n"

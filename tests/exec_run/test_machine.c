@@ -4,23 +4,13 @@
 
 #include "tests/exec_run/job.h"
 
-/* Other tests' jobs hold cores too, but not in a network namespace of ours. */
-static Run apart(const char *script)
-{
-    return shell("exec unshare -rnm sh -e %s", temp_file("script.sh", script));
-}
-
-static void need_namespaces(void)
-{
-    need("user namespaces (unshare -rnm)", "unshare -rnm mount -t tmpfs none /run");
-}
-
 static int allowed_cores(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
 }
 
+/* Other tests' jobs hold cores too, but not in a network namespace of ours. */
 static void test_two_jobs_take_different_cores(void **state G_GNUC_UNUSED)
 {
     need_namespaces();
@@ -67,18 +57,9 @@ static void test_two_jobs_at_once(void **state G_GNUC_UNUSED)
 
 static void test_namespaces_are_hosts(void **state G_GNUC_UNUSED)
 {
-    need_namespaces();
-    need("iproute2 and veth",
-         "PATH=$PATH:/usr/sbin unshare -rn ip link add v0 type veth peer name v1");
+    need_links();
     g_auto(Run) ran = apart(
-        "PATH=$PATH:/usr/sbin\n"
-        "mount -t tmpfs none /run\n"
-        "ip netns add r0; ip netns add r1\n"
-        "ip link add v0 netns r0 type veth peer name v1 netns r1\n"
-        "for i in 0 1; do\n"
-        "  ip -n r$i addr add 192.0.2.$((i + 1))/24 dev v$i\n"
-        "  ip -n r$i link set v$i up; ip -n r$i link set lo up\n"
-        "done\n"
+        TWO_LINKED_NAMESPACES
         "$RONDO run allreduce --netns r0,r1 --ranks 4 --algo tree,nvls-tree " BRIEFLY
         " > four.log\n"
         "$RONDO run alltoall --netns r0,/run/netns/r1 --launch thread --size 1M -n 1 > two.log\n"

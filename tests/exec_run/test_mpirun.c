@@ -35,6 +35,23 @@ static void test_two_hosts(void **state G_GNUC_UNUSED)
     assert_true(json_number(&ran, "nodes") == 2);
 }
 
+/* Each namespace gets a daemon of its own, as each machine of a cluster does. */
+static void test_two_machines(void **state G_GNUC_UNUSED)
+{
+    need_mpirun();
+    need_links();
+    temp_file("agent",
+              "#!/bin/sh\nshift; exec ip netns exec r1 unshare -u sh -c \"hostname r1; $*\"\n");
+    g_auto(Run) ran = apart(TWO_LINKED_NAMESPACES
+                            "chmod +x agent\n"
+                            "exec ip netns exec r0 sh -c '" MPIRUN "--mca plm_rsh_agent $PWD/agent "
+                            "--mca rtc ^hwloc -H 192.0.2.1:2,192.0.2.2:2 "
+                            "$RONDO run allreduce --format json " BRIEFLY "'\n");
+    assert_all_right(&ran, 2);
+    assert_string_equal(json_text(&ran, "transport"), "shm+tcp");
+    assert_true(json_number(&ran, "ranks") == 4 && json_number(&ran, "nodes") == 2);
+}
+
 static void test_binding_is_left_alone(void **state G_GNUC_UNUSED)
 {
     need_mpirun();
@@ -113,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_four_ranks),
         cmocka_unit_test(test_two_hosts),
+        cmocka_unit_test(test_two_machines),
         cmocka_unit_test(test_binding_is_left_alone),
         cmocka_unit_test(test_every_rank_names_the_odd_one),
         cmocka_unit_test(test_ranks_must_agree),
