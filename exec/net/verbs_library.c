@@ -60,7 +60,7 @@ static void load(void)
         g_strlcpy(failure, why != NULL ? why : "a function is missing", sizeof failure);
         return;
     }
-    /* Before Linux 5.12, a fork would part the parent from the pages that the adapter uses. This
+    /* On older kernels, a fork would part the parent from the pages that the adapter uses. This
      * fails if another library has registered memory already, so our slots guard themselves too. */
     (void)verbs.fork_init();
 }

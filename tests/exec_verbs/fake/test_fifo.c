@@ -174,6 +174,8 @@ static void test_any_order_of_events(void **state)
             assert_true(link.out->slice - link.in->slice <= (guint64)depth);
         }
         settle(&link, link.out->slice + 100);
+        for (int slot = 0; slot <= depth; slot++)
+            assert_int_equal(try_send(link.out), slot < depth);
         assert_int_equal(link.sender->inline_writes > 0, seed % 3 != 0);
         assert_int_equal(tear_down(state), 0);
         set_up(state);

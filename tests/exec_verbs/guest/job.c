@@ -97,7 +97,7 @@ static void await(const Rank *rank)
 
 void job_run(Job *job)
 {
-    Rank ranks[MOST_RANKS] = { { NULL } };
+    Rank ranks[MOST_RANKS] = { 0 };
     for (int number = 0; number < job->ranks; number++) {
         ranks[number] = (Rank){ .job = job, .number = number };
         start(&ranks[number]);
