@@ -71,6 +71,8 @@ static void test_verdicts(void **state G_GNUC_UNUSED)
           "" },
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        if (!in_sample(i, 3))
+            continue;
         g_autoptr(RondoRun) run = run_with(RONDO_ALLGATHER, 16, 2, cases[i].facts);
         g_autofree char *keys = g_strjoin(" ", PAIR, cases[i].truth, NULL);
         simulate_rows(run, keys, 0.03, 1);

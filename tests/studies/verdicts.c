@@ -101,9 +101,12 @@ Tally tally_degraded(int most_ranks, Tally *sockets)
     g_autoptr(Tsv) points = tsv_load(shared_path("measurements/points.tsv"));
     Tally tally = { .misses = g_string_new(NULL) };
     *sockets = (Tally){ .misses = g_string_new(NULL) };
+    g_autoptr(GHashTable) causes = g_hash_table_new(g_str_hash, g_str_equal);
     for (int row = 0; row < index->rows; row++) {
         const char *cause = tsv_text(index, row, "cause");
         if (*cause == '\0' || tsv_int(index, row, "ranks") > most_ranks)
+            continue;
+        if (!g_hash_table_add(causes, (char *)cause) && sampled_run())
             continue;
         g_autoptr(GPtrArray) runs = read_points(index, row, points);
         g_autoptr(RondoComparison) c = compare_with(runs->pdata[0], "");

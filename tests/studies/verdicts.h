@@ -16,7 +16,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 /* Healthy runs that are not called slow, from their times and keys or else from their logs. */
 Tally tally_healthy(gboolean logs_alone, int stride, int most_ranks);
 /* Runs with a known cause that are called slow. @sockets counts the fall-backs that have sockets
- * among their first two causes. */
+ * among their first two causes. A sampled run takes one for each cause. */
 Tally tally_degraded(int most_ranks, Tally *sockets);
 /* The same for all of them, by their largest sizes and without looking for causes. */
 Tally tally_beyond_allowance(void);
