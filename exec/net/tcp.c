@@ -7,6 +7,7 @@
 
 #include "exec/alloc.h"
 #include "exec/net/fifo.h"
+#include "exec/net/tcp_pace.h"
 #include "schedule/ir.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     RondoFifo fifo;
     int fd;
+    RondoTcpPace pace;
     char *slots;               /* a receiver has one: the kernel holds the slices behind it */
     Frame frames[RONDO_SLOTS]; /* by slice */
     gsize done;                /* bytes of the oldest frame that have gone, or come */
@@ -95,8 +97,7 @@ static void tcp_flush(RondoFifo *fifo)
         Frame *frame = frame_of(end, fifo->slice - (guint64)left);
         count += describe(frame, frame->header.bytes, count == 0 ? end->done : 0, parts + count);
     }
-    struct msghdr message = { .msg_iov = parts, .msg_iovlen = (gsize)count };
-    if (fifo->error != NULL || !advance(end, sendmsg(end->fd, &message, MSG_NOSIGNAL)))
+    if (fifo->error != NULL || !advance(end, rondo_tcp_send(&end->pace, end->fd, parts, count)))
         return;
     for (; fifo->backlog > 0; fifo->backlog--) {
         gsize length =

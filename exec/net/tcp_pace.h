@@ -1,0 +1,16 @@
+/* Keeps a slow link's queues short, so that it is used in full both ways at once. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include <glib.h>
+
+/* Of one sending socket; starts zeroed. */
+typedef struct {
+    gboolean slow;
+    gsize unwatched_bytes;          /* sent since the last look at the socket */
+    guint64 acked_bytes, active_us; /* its totals at the last verdict */
+} RondoTcpPace;
+
+/* As sendmsg() on a socket that does not block. It may change @parts. */
+gssize rondo_tcp_send(RondoTcpPace *pace, int fd, struct iovec *parts, int count);
