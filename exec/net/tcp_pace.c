@@ -1,13 +1,13 @@
 /* Where data flows both ways, each direction's acknowledgements wait behind the other's data. With
  * long queues the two then take turns, and links of 200 Mbit/s were seen to idle for a third of an
- * all-to-all. Two things lengthen the queues, and a connection that proves slow drops both:
+ * all-to-all. Three things lengthen the queues, and a connection that proves slow drops them:
  *
  * - Packets of 64 KiB. A shaper splits those that exceed its burst, and the pieces escape the
  *   kernel's limit on what one socket may have queued.
- * - BBR, where the round trip is next to nothing: it takes the shaper's burst for the link's rate,
- *   and sizes its window for a path without queues.
+ * - A window that grows until the switch drops packets.
+ * - BBR, which takes a shaper's burst for the link's rate.
  *
- * A fast link needs the large packets, and a long one keeps the system's congestion control. */
+ * A fast link needs the packets and the window, and a long one is left to the system's settings. */
 #include "exec/net/tcp_pace.h"
 
 #include <linux/tcp.h>
@@ -16,10 +16,11 @@
 
 enum {
     WATCH_BYTES = 256 << 10,
-    VERDICT_US = 20000, /* the kernel counts in ticks of up to 10 ms */
+    TICK_US = 10000, /* in which the kernel counts, at worst */
     SLOW_BYTES_PER_US = 60,
-    NEAR_US = 2000,
-    PIECE_BYTES = 28 << 10, /* with its headers, under the usual burst of 32 KiB */
+    NEAR_US = 1000,
+    WINDOW_BYTES = 64 << 10, /* which the kernel doubles; more than such a link holds */
+    PIECE_BYTES = 28 << 10,  /* with its headers, under the usual burst of 32 KiB */
 };
 
 static void leave_bbr(int fd)
@@ -31,6 +32,22 @@ static void leave_bbr(int fd)
         (void)setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 }
 
+/* Only where the kernel (5.14 and later) can be given back the say over it. */
+static void bound_window(int fd G_GNUC_UNUSED, gboolean bounded G_GNUC_UNUSED)
+{
+#ifdef SO_BUF_LOCK
+    if (setsockopt(fd, SOL_SOCKET, SO_BUF_LOCK, &(int){ 0 }, sizeof(int)) == 0 && bounded)
+        (void)setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ WINDOW_BYTES }, sizeof(int));
+#endif
+}
+
+/* Short messages and their delayed acknowledgements make any link look slow on average. */
+static gboolean is_slow_and_near(const struct tcp_info *info)
+{
+    return info->tcpi_min_rtt < NEAR_US && !info->tcpi_delivery_rate_app_limited &&
+           info->tcpi_delivery_rate / G_USEC_PER_SEC < SLOW_BYTES_PER_US;
+}
+
 static void watch(RondoTcpPace *pace, int fd)
 {
     struct tcp_info info = { 0 };
@@ -40,12 +57,15 @@ static void watch(RondoTcpPace *pace, int fd)
         return;
     /* Time that a late receiver costs says nothing of the link. */
     guint64 active_us = info.tcpi_busy_time - info.tcpi_rwnd_limited;
-    if (active_us < pace->active_us + VERDICT_US)
+    gint64 took_us = (gint64)(active_us - pace->active_us);
+    gint64 slow_us = (gint64)(info.tcpi_bytes_acked - pace->acked_bytes) / SLOW_BYTES_PER_US;
+    if (ABS(took_us - slow_us) <= TICK_US)
         return;
-    gboolean slow = info.tcpi_bytes_acked - pace->acked_bytes <
-                    (active_us - pace->active_us) * SLOW_BYTES_PER_US;
-    if (slow && !pace->slow && info.tcpi_min_rtt < NEAR_US)
+    gboolean slow = took_us > slow_us && (pace->slow || is_slow_and_near(&info));
+    if (slow && !pace->slow)
         leave_bbr(fd);
+    if (slow != pace->slow)
+        bound_window(fd, slow);
     *pace = (RondoTcpPace){ slow, 0, info.tcpi_bytes_acked, active_us };
 }
 
