@@ -8,7 +8,7 @@
 typedef struct {
     double hop_us;     /* for a call that sends and receives one short message */
     double message_us; /* more, for each further pair of them */
-    double gbs;        /* at which each sends, while it receives as well; the mean */
+    double gbs;        /* at which each sends, while it receives as well */
 } RondoProbedRing;
 
 typedef struct {
@@ -33,10 +33,10 @@ typedef struct {
 
     RondoProbedRing memory;  /* inside each node */
     RondoProbedRing network; /* between the first ranks of the nodes */
-    double ring_share;       /* what that ring reached, of what the links below promise */
+    double ring_share;       /* what that ring reached, of its slowest link's rate */
     struct {
         int from, to; /* nodes */
-        double share; /* likewise, for the pair that falls furthest short */
+        double share; /* of the slower of their links, for the pair that falls furthest short */
     } worst_pair;
     RondoProbedLink links[]; /* by node */
 } RondoProbed;

@@ -5,9 +5,11 @@
  * pass for a slow node. A node's first rank speaks for it. */
 #include "exec/run/probe_links.h"
 
-enum { MOST_PEERS = 3, MOST_PASSES = 4 };
+enum { MOST_PEERS = 3, MOST_PASSES = 4, RING_PASSES = 6 };
 #define PAIR_US 30e3
 #define AGREEMENT 0.97
+/* Acknowledgements take the rest. */
+#define FULL_RING 0.96
 /* A pair that is further below its links is timed again. */
 #define DOUBTFUL 0.8
 
@@ -118,29 +120,28 @@ static gboolean find_worst_pair(const Survey *s, RondoProbed *probed, GError **e
     return TRUE;
 }
 
+/* All send as much, so the slowest link sets the pace. */
 static gboolean time_ring(const Survey *s, RondoProbed *probed, GError **error)
 {
     int nodes = s->plan->nodes;
     g_autofree RondoFlow *flows = g_new(RondoFlow, (guint)nodes);
-    double mean_gbs = 0;
-    for (int node = 0; node < nodes; node++) {
-        int next = ahead(s, node, 1);
-        flows[node] = flow_between(s, node, next, promised_gbs(s, node, next));
-        mean_gbs += flows[node].gbs / nodes;
-    }
+    double gbs = G_MAXDOUBLE;
+    for (int node = 0; node < nodes; node++)
+        gbs = MIN(gbs, promised_gbs(s, node, ahead(s, node, 1)));
+    for (int node = 0; node < nodes; node++)
+        flows[node] = flow_between(s, node, ahead(s, node, 1), gbs);
     RondoRound round = { flows, .count = nodes };
     double pace = 0;
     if (!rondo_round_find_pace(s->prober, &round, PAIR_US, &pace, error))
         return FALSE;
-    double planned_us = 3 * long_enough_us(mean_gbs) * MIN(pace, 1);
-    Rates paces = { 0, 0 };
-    for (int pass = 0; pass < MOST_PASSES && !is_settled(&paces); pass++) {
+    double planned_us = 3 * long_enough_us(gbs) * MIN(pace, 1);
+    /* Two passes that agree prove little here: TCP can stay in a bad rhythm for a while. */
+    for (int pass = 0; pass < RING_PASSES && probed->ring_share < FULL_RING; pass++) {
         if (!rondo_round_pace(s->prober, &round, planned_us, &pace, error))
             return FALSE;
-        add_rate(&paces, pace);
+        probed->ring_share = MAX(probed->ring_share, pace);
     }
-    probed->ring_share = paces.best;
-    probed->network.gbs = paces.best * mean_gbs;
+    probed->network.gbs = probed->ring_share * gbs;
     return TRUE;
 }
 
