@@ -82,6 +82,13 @@ static double reducing_ns(const RondoProbed *probed, double saved_ns)
                : 0;
 }
 
+/* What a message costs its two ends. A further message also repeats some of a call's own work, so
+ * the first, which has all of it, is a bound. */
+static double ends_us(const RondoProbed *probed, const RondoProbedRing *ring)
+{
+    return MAX(MIN(ring->message_us, ring->hop_us - probed->call_us), 0);
+}
+
 static void put_rank(RondoCalibration *calibration, const RondoProbed *probed)
 {
     static const char *const steps[] = { "ll_step_us", "ll128_step_us", "simple_step_us" };
@@ -89,7 +96,7 @@ static void put_rank(RondoCalibration *calibration, const RondoProbed *probed)
     double copy_ns = 1 / probed->copy_gbs;
     put_time(calibration, "gpu ideal", "kernel_us", probed->call_us);
     for (int proto = 0; proto < RONDO_PROTOS; proto++) {
-        put_time(calibration, "gpu ideal", steps[proto], probed->memory.message_us / 2);
+        put_time(calibration, "gpu ideal", steps[proto], ends_us(probed, &probed->memory) / 2);
         put_rate(calibration, "gpu ideal", copies[proto], copy_ns + reducing_ns(probed, copy_ns));
     }
     put_rate(calibration, "gpu ideal", "drain_gbs", copy_ns);
@@ -106,14 +113,14 @@ static void put_memory(RondoCalibration *calibration, const RondoProbed *probed)
     put_rate(calibration, "gpu ideal", "nvlink_gbs",
              1 / ring->gbs + reducing_ns(probed, 1 / probed->copy_gbs));
     put_time(calibration, "gpu ideal", "nvlink_latency_us",
-             ring->hop_us - probed->call_us - ring->message_us);
+             ring->hop_us - probed->call_us - ends_us(probed, ring));
 }
 
 static void put_network(RondoCalibration *calibration, const RondoProbed *probed)
 {
     const RondoProbedRing *ring = &probed->network;
-    double steps_us = probed->memory.message_us;
-    double message_us = MAX(ring->message_us - steps_us, 0) / 2;
+    double steps_us = ends_us(probed, &probed->memory);
+    double message_us = MAX(ends_us(probed, ring) - steps_us, 0) / 2;
     put_time(calibration, "nic ideal", "message_us", message_us);
     put_time(calibration, "nic ideal", "latency_us",
              ring->hop_us - probed->call_us - steps_us - message_us);

@@ -5,6 +5,7 @@
 #include "studies/sweep.h"
 
 #define LEAST_PAIR_SHARE 0.6
+#define MOST_IDLE_SHARE 0.35
 /* From here on, packing flags into the data costs more than a call's latency. */
 #define LEAST_PACKED_BYTES (16 << 10)
 
@@ -13,6 +14,11 @@ static void warn_of_machine(const RondoProbed *probed, RondoNotes *notes)
     if (probed->crowded)
         rondo_warn(notes, "ranks outnumber cores, and the model gives each its own: where the "
                           "links are not the limit, the prediction is rough");
+    else if (probed->idle_share > MOST_IDLE_SHARE)
+        rondo_warn(notes,
+                   "other work held the ranks up for %d%% of a probe, and may have disturbed both "
+                   "the prediction and the measurement",
+                   (int)(100 * probed->idle_share));
     if (rondo_probed_is_processor_bound(probed))
         rondo_warn(notes,
                    "sending and receiving all at once, the nodes reach %d%% of their links' rates: "

@@ -29,6 +29,7 @@ typedef struct {
     /* All ranks at once, each by itself. */
     double call_us;
     double copy_gbs, reduce_gbs;
+    double idle_share;     /* of that time, for which rank 0 had no core or waited for another */
     double reducing_share; /* of what a rank receives in the run's collective, what it reduces */
 
     RondoProbedRing memory;  /* inside each node */

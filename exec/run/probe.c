@@ -3,6 +3,7 @@
 #include "exec/run/probe.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "exec/run/probe_links.h"
 
@@ -33,6 +34,13 @@ RondoProbed *rondo_probed_new(const RondoPlan *plan, RondoCollective collective)
     return probed;
 }
 
+static double thread_us(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
+}
+
 static gboolean probe_alone(RondoProber *prober, const RondoCall *call, RondoProbed *probed,
                             GError **error)
 {
@@ -43,10 +51,14 @@ static gboolean probe_alone(RondoProber *prober, const RondoCall *call, RondoPro
     RondoRound reductions = { flows, probed->ranks,
                               rondo_reducer(rondo_isa_best(), call->type, call->op),
                               rondo_type_bytes(call->type) };
-    return rondo_round_call_us(prober, &copies, 1, &probed->call_us, error) &&
-           rondo_round_usual_pace(prober, &copies, &probed->copy_gbs, error) &&
-           (probed->reducing_share == 0 ||
-            rondo_round_usual_pace(prober, &reductions, &probed->reduce_gbs, error));
+    gint64 start_us = g_get_monotonic_time();
+    double used_us = thread_us();
+    gboolean done = rondo_round_call_us(prober, &copies, 1, &probed->call_us, error) &&
+                    rondo_round_usual_pace(prober, &copies, &probed->copy_gbs, error) &&
+                    (probed->reducing_share == 0 ||
+                     rondo_round_usual_pace(prober, &reductions, &probed->reduce_gbs, error));
+    probed->idle_share = 1 - (thread_us() - used_us) / (double)(g_get_monotonic_time() - start_us);
+    return done;
 }
 
 static gboolean probe_short_messages(RondoProber *prober, const RondoRound *round,

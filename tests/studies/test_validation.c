@@ -118,6 +118,8 @@ static void test_what_the_model_cannot_say_is_warned_of(void **state G_GNUC_UNUS
     g_autofree RondoProbed *probed = made_up();
     check_warning(probed, RONDO_RING, RONDO_LL, TRUE, "the packing of ll's flags");
     check_warning(probed, RONDO_NVLS, RONDO_SIMPLE, FALSE, "nvls is not predicted");
+    probed->idle_share = 0.5;
+    check_warning(probed, RONDO_RING, RONDO_SIMPLE, TRUE, "other work held the ranks up for 50%");
     probed->crowded = TRUE;
     check_warning(probed, RONDO_RING, RONDO_SIMPLE, TRUE, "ranks outnumber cores");
     probed->worst_pair.share = 0.25;
