@@ -121,6 +121,7 @@ gboolean rondo_child_play(const RondoCast *cast, int index)
 {
     RondoLaunch strategy = cast->launch->strategy;
     int count = strategy == RONDO_LAUNCH_PROCESS ? 1 : cast->launch->ranks;
+    g_assert(count > 0);
     g_autofree Player *players = g_new(Player, count);
     for (int i = 0; i < count; i++)
         players[i] = (Player){ .cast = cast, .rank = index + i };

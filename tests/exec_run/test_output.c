@@ -147,6 +147,22 @@ static void test_wrong_results(void **state G_GNUC_UNUSED)
     assert_true(json_number(&json, "rows/0/wrong") == 0 && json_number(&json, "rows/1/wrong") > 0);
 }
 
+/* Rank 1 of a broadcast reads no input, so its output is right in spite of either. */
+static void test_stray_writes(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *fault;
+        int placements;
+    } cases[] = { { "input", 1 }, { "overrun", 2 } };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Run) ran = shell("env $FAULTS FAULT=%s FAULT_RANK=1 $RONDO run broadcast --ranks 2 "
+                                "--transport tcp --format json " BRIEFLY,
+                                cases[i].fault);
+        assert_status(ran, 1);
+        assert_int_equal(json_number(&ran, "rows/1/wrong"), cases[i].placements);
+    }
+}
+
 static void test_store_round_trip(void **state G_GNUC_UNUSED)
 {
     g_auto(Run) ran =
@@ -300,6 +316,7 @@ int main(void)
         cmocka_unit_test(test_all_types_operators_and_roots),
         cmocka_unit_test(test_methods),
         cmocka_unit_test(test_wrong_results),
+        cmocka_unit_test(test_stray_writes),
         cmocka_unit_test(test_store_round_trip),
         cmocka_unit_test(test_csv),
         cmocka_unit_test(test_plot),

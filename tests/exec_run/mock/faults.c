@@ -4,6 +4,8 @@
  *   buffers  it stops itself when the ranks have met, as it maps a buffer for 64 KiB
  *   end      it stops itself after its last call
  *   flip     one bit changes in each long message that it receives over TCP
+ *   input    each such message changes the first byte of its input
+ *   overrun  or the byte past the end of its output
  */
 #include <dlfcn.h>
 #include <signal.h>
@@ -14,7 +16,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define MESSAGE_BYTES (64 << 10)
+#define GUARD_BYTES 64
+
 static int forks, rank = -1;
+static char *input, *output;
 
 static int strikes(const char *fault)
 {
@@ -47,9 +53,12 @@ pid_t fork(void)
 
 void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-    if (len == (64 << 10) + 64)
+    char *mapped = (char *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
+    if (len == MESSAGE_BYTES + GUARD_BYTES) {
+        *(input == NULL ? &input : &output) = mapped;
         stop_at("buffers");
-    return (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
+    }
+    return mapped;
 }
 
 __attribute__((destructor)) static void at_end(void)
@@ -60,6 +69,10 @@ __attribute__((destructor)) static void at_end(void)
 ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
     ssize_t got = syscall(SYS_recvmsg, fd, message, flags);
+    if (got > 4096 && strikes("input"))
+        input[0]++;
+    if (got > 4096 && strikes("overrun"))
+        output[MESSAGE_BYTES]++;
     size_t before = 0;
     for (size_t i = 0; got > 0 && strikes("flip") && i < message->msg_iovlen; i++) {
         if (message->msg_iov[i].iov_len > 8192 && (size_t)got > before + 4096)
