@@ -4,9 +4,8 @@
 
 #include "base/error.h"
 
-/* When all wait, all ask all. Were that to take longer than the wait before it, a job that is
- * merely slow would drown in its own questions; so that wait grows by this for each pair of ranks.
- */
+/* When all wait, all ask all, and a job that is merely slow could drown in its own questions. So
+ * the wait before the first grows by this for each pair of ranks. */
 #define PAIR_S 5e-4
 
 typedef struct {
@@ -25,6 +24,7 @@ struct RondoInquiry {
     double now_s, ask_s;
     double moved_s;   /* when a rank that matters last got on */
     double differs_s; /* when calls were first seen to differ; negative before */
+    double sound_s;   /* when the connection was last seen unbroken */
     guint64 first_round;
     RondoNews *news;
     Witness *witnesses;
@@ -216,7 +216,9 @@ static gboolean blame_connection(const RondoInquiry *inquiry, const RondoStall *
     const RondoFifo *fifo = stall->fifo;
     RondoMesh *mesh = inquiry->mesh;
     gboolean patient = inquiry->now_s < inquiry->grace_s;
-    if (fifo->error != NULL && (fifo->error->code != RONDO_ERROR_FAILED || !patient) &&
+    /* A peer that gives up after a long wait breaks it too, and its verdict is then on the way. */
+    gboolean unexplained = inquiry->now_s - inquiry->sound_s >= inquiry->grace_s;
+    if (fifo->error != NULL && (fifo->error->code != RONDO_ERROR_FAILED || unexplained) &&
         inquiry->news[fifo->peer].presence != RONDO_LEFT)
         rondo_mesh_fail(mesh, fifo->error->code, "rank %d, %s rank %d: %s", inquiry->rank,
                         fifo->sends ? "sending to" : "receiving from", fifo->peer,
@@ -270,6 +272,8 @@ void rondo_inquiry_go_on(RondoInquiry *inquiry, const RondoStall *stall)
     inquiry->clock_us = clock_us;
     rondo_mesh_ledger(inquiry->mesh)->awaits =
         (stall->fifo->sends ? -1 : 1) * (1 + stall->fifo->peer);
+    if (stall->fifo->error == NULL)
+        inquiry->sound_s = inquiry->now_s;
     gather_news(inquiry, stall);
     /* A process that ends without a word after its last call harms nobody, so this waits a bit. */
     if (inquiry->now_s > inquiry->grace_s / 4 &&

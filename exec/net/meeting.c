@@ -62,6 +62,15 @@ static void answer(const Meeting *meeting, int *fd)
     rondo_close(fd);
 }
 
+/* Those of this process come last: on bad news they may end it, and this thread with it. */
+static void answer_all(Meeting *meeting)
+{
+    for (int own = 0; own < 2; own++)
+        for (int rank = 0; rank < meeting->ranks; rank++)
+            if ((meeting->cards[rank].pid == getpid()) == own)
+                answer(meeting, &meeting->fds[rank]);
+}
+
 static void examine(Meeting *meeting, const Entry *entry)
 {
     const RondoCard *card = &entry->card;
@@ -142,8 +151,8 @@ static void *hold(void *data)
         }
         if (over)
             rondo_door_close(&meeting->door);
-        for (int rank = 0; rank < meeting->ranks && (over || meeting->reason.code != 0); rank++)
-            answer(meeting, &meeting->fds[rank]);
+        if (over || meeting->reason.code != 0)
+            answer_all(meeting);
     }
     rondo_close(&meeting->spare);
     g_free(meeting->cards);
