@@ -1,1 +1,1 @@
-target_link_libraries(tests_exec_compare INTERFACE rondo_exec rondo_studies)
+target_link_libraries(tests_exec_compare INTERFACE rondo_exec rondo_studies tests_exec_run_helpers)
