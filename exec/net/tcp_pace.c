@@ -18,8 +18,8 @@ enum {
     WATCH_BYTES = 256 << 10,
     TICK_US = 10000, /* in which the kernel counts, at worst */
     SLOW_BYTES_PER_US = 60,
-    NEAR_US = 1000,
-    WINDOW_BYTES = 64 << 10, /* which the kernel doubles; more than such a link holds */
+    NEAR_US = 500,
+    WINDOW_BYTES = 32 << 10, /* which the kernel doubles: twice what such a link holds */
     PIECE_BYTES = 28 << 10,  /* with its headers, under the usual burst of 32 KiB */
 };
 
