@@ -14,7 +14,7 @@ enum {
 };
 
 /* Up to these sizes, latency counts for more than bandwidth. */
-enum { LL_BYTES = 256, FEW_HOPS_BYTES = 16 << 10, CENTRAL_RANKS = 16 };
+enum { LL_BYTES = 256, FEW_HOPS_BYTES = 16 << 10, ONE_SHOT_BYTES = 64 << 10, CENTRAL_RANKS = 16 };
 
 static RondoLayout in_rank_order;
 
@@ -80,6 +80,9 @@ static RondoAlgo usual_algo(const RondoPlan *plan, RondoCollective collective, g
 {
     if (collective >= RONDO_TUNED_COLLECTIVES)
         return collective == RONDO_ALLTOALL && proto == RONDO_LL128 ? RONDO_PAIRWISE : RONDO_DIRECT;
+    if (collective == RONDO_ALLREDUCE && plan->ranks == 2 && bytes <= ONE_SHOT_BYTES &&
+        proto != RONDO_LL128)
+        return RONDO_DIRECT;
     if (bytes > FEW_HOPS_BYTES || plan->ranks <= 2 || rondo_collective_has_root(collective))
         return RONDO_RING;
     if (collective != RONDO_ALLREDUCE)

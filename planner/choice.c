@@ -196,7 +196,10 @@ static void count_channels(const RondoPlanner *planner, RondoRequest *request)
     request->most_channels = plan->channels;
     switch (request->algo) {
     case RONDO_DIRECT:
-        request->channels = request->most_channels = plan->p2p_channels;
+        if (request->call.collective == RONDO_ALLREDUCE)
+            request->channels = channels_by_size(planner, request, bytes);
+        else
+            request->channels = request->most_channels = plan->p2p_channels;
         break;
     case RONDO_PAT:
         request->channels = plan->channels;
@@ -251,7 +254,7 @@ gboolean rondo_planner_choose(const RondoPlanner *planner, const RondoCall *call
         return FALSE;
     *request = (RondoRequest){ planner->plan, *call, algo, MIN(forced.proto, RONDO_SIMPLE), 0, 0 };
     /* The textbook's processor has no latency for LL to save. */
-    if (algo == RONDO_DIRECT && !planner->plan->whole_chunks)
+    if (algo == RONDO_DIRECT && !tuned && !planner->plan->whole_chunks)
         request->proto = forced.proto;
     if (tuned && algo < RONDO_TUNED_ALGOS && planner->plan->ranks > 1 &&
         !pick_cheapest(planner, forced, request, error))

@@ -44,6 +44,7 @@ void rondo_add_lanes_to_all(RondoSchedule *schedule, int ranks, int channels, co
 /* The lanes of one rank in a tree allreduce (tree.c). @parent is -1 at the root. */
 void rondo_add_tree_lanes(RondoSchedule *schedule, RondoLane lane, int parent, const int *children,
                           int count);
+void rondo_build_direct_allreduce(RondoSchedule *schedule, int channels);
 void rondo_build_ring_alltoall(RondoSchedule *schedule, int programs[2]);
 
 static inline RondoTerm rondo_constant(int value)

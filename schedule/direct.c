@@ -186,6 +186,10 @@ static void add_rank(Builder *b, int rank)
 static void build(RondoSchedule *schedule, const RondoRequest *request, const RondoCutting *cutting,
                   int ranks)
 {
+    if (schedule->collective == RONDO_ALLREDUCE) {
+        rondo_build_direct_allreduce(schedule, cutting->channels);
+        return;
+    }
     int group = group_size(request->plan);
     g_autofree int *offsets = g_new0(int, schedule->ranks / group);
     g_autofree int *turns = g_new0(int, schedule->ranks / group);
@@ -233,6 +237,10 @@ static RondoWire wire_for(const RondoRequest *request, gint64 bytes, int per_pee
 
 static void cut(RondoCutting *cutting, const RondoRequest *request)
 {
+    if (request->call.collective == RONDO_ALLREDUCE) {
+        rondo_cut_by_traffic(cutting, request);
+        return;
+    }
     const RondoPlan *plan = request->plan;
     RondoCut *cut = &cutting->cut;
     gint64 bytes = cut->part_count;
@@ -260,6 +268,8 @@ static void cut(RondoCutting *cutting, const RondoRequest *request)
 
 static double bulk(const RondoRequest *request, const RondoCutting *cutting)
 {
+    if (request->call.collective == RONDO_ALLREDUCE)
+        return 2.0 * request->plan->ranks;
     int peers = request->call.collective == RONDO_ALLTOALL ? request->plan->ranks : 2;
     return 2.0 * peers * cutting->cut.width / MAX(cutting->channels, 1);
 }
@@ -267,7 +277,8 @@ static double bulk(const RondoRequest *request, const RondoCutting *cutting)
 #define SYMMETRIC (RONDO_BIT(RONDO_ALLTOALL) | RONDO_BIT(RONDO_SENDRECV))
 
 const RondoAlgorithm rondo_direct = {
-    .collectives = SYMMETRIC | RONDO_BIT(RONDO_SCATTER) | RONDO_BIT(RONDO_GATHER),
+    .collectives =
+        SYMMETRIC | RONDO_BIT(RONDO_SCATTER) | RONDO_BIT(RONDO_GATHER) | RONDO_BIT(RONDO_ALLREDUCE),
     .protos = RONDO_BIT(RONDO_LL) | RONDO_BIT(RONDO_SIMPLE),
     .shift_symmetric = SYMMETRIC,
     .cut = cut,

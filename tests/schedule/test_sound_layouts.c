@@ -10,7 +10,7 @@ static int assert_all_sound(const Comm *comm)
     return fitting;
 }
 
-enum { WITHOUT_SWITCHES = 19, COLLNET = 4, NVLS = 4 };
+enum { WITHOUT_SWITCHES = 20, COLLNET = 4, NVLS = 4 };
 
 static void test_gpus_per_node(void **state G_GNUC_UNUSED)
 {

@@ -8,7 +8,7 @@ static void test_pat(void **state G_GNUC_UNUSED)
 
 static void test_direct(void **state G_GNUC_UNUSED)
 {
-    assert_sound_at_each_rank_count(RONDO_DIRECT, 4);
+    assert_sound_at_each_rank_count(RONDO_DIRECT, 5);
 }
 
 static void test_pairwise(void **state G_GNUC_UNUSED)

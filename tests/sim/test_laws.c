@@ -102,6 +102,7 @@ static void test_textbook_gives_the_alpha_beta_formulas(void **state G_GNUC_UNUS
             { RONDO_ALLGATHER, "ring", (n - 1) * alpha + most * wire },
             { RONDO_REDUCESCATTER, "ring", (n - 1) * alpha + most * wire },
             { RONDO_ALLREDUCE, "pairwise", 2 * rounds * alpha + 2 * most * wire },
+            { RONDO_ALLREDUCE, "direct", alpha + (n - 1) * wire },
             { RONDO_ALLGATHER, "pairwise", rounds * alpha + most * wire },
             { RONDO_ALLTOALL, "pairwise", (n - 1) * alpha + most * wire },
             { RONDO_ALLTOALL, "ring", (n - 1) * alpha + (n - 1) / 2.0 * wire },
