@@ -9,12 +9,12 @@
 enum {
     LL_BUFFER_BYTES = 128 << 10,
     LL128_BUFFER_BYTES = 256 << 10,
-    MEMORY_BUFFER_BYTES = 256 << 10,
+    MEMORY_BUFFER_BYTES = 512 << 10,
     NETWORK_BUFFER_BYTES = 1 << 20,
 };
 
 /* Up to these sizes, latency counts for more than bandwidth. */
-enum { LL_BYTES = 256, FEW_HOPS_BYTES = 16 << 10, ONE_SHOT_BYTES = 64 << 10, CENTRAL_RANKS = 16 };
+enum { LL_BYTES = 24, FEW_HOPS_BYTES = 16 << 10, ONE_SHOT_BYTES = 64 << 10, CENTRAL_RANKS = 16 };
 
 static RondoLayout in_rank_order;
 

@@ -59,9 +59,10 @@ RONDO_INLINE RondoLoop rondo_loop_at(const RondoCut *cut, const RondoShare *shar
     RondoLoop loop = { share->offset + done, share->chunk * cut->width, share->chunk };
     if (share->count - done < loop.count) {
         loop.count = share->count - done;
-        long long each = (loop.count + cut->width - 1) / cut->width;
+        long long each = loop.count;
         if (cut->width > 1)
-            each = (each + cut->align - 1) / cut->align * cut->align;
+            each =
+                ((each + cut->width - 1) / cut->width + cut->align - 1) / cut->align * cut->align;
         loop.chunk = rondo_clamp(each, 0, share->chunk);
     }
     return loop;
@@ -213,9 +214,9 @@ RONDO_INLINE long long rondo_cursor_piece(const RondoCursor *at, const RondoOper
                                           int piece, long long *offset)
 {
     int chunk = rondo_term_value(&operand->chunk, at->code, at->lane, at->repeat, piece);
-    int place = chunk % at->cut->width;
-    *offset =
-        chunk / at->cut->width * at->cut->part_count + at->loop.offset + place * at->loop.chunk;
+    int part = chunk >= 0 && chunk < at->cut->width ? 0 : chunk / at->cut->width;
+    int place = chunk - part * at->cut->width;
+    *offset = part * at->cut->part_count + at->loop.offset + place * at->loop.chunk;
     return rondo_loop_span(&at->loop, place, place + 1);
 }
 

@@ -13,6 +13,7 @@ enum {
     YIELDS = 32,
     LONG_YIELD_US = 1000,
     SHY_WAITS = 256,
+    FIRST_NAP_MS = 1, /* after which no wake-up can have been lost */
     NAP_MS = 10,
 };
 
@@ -24,6 +25,7 @@ typedef struct {
     int idle_rounds;
     gint64 idle_since;
     gboolean sleepy;
+    int naps;
     GPtrArray *obstacles;
     GArray *polls;
 } Drive;
@@ -117,7 +119,8 @@ static Outcome nap(Drive *drive)
     Outcome outcome = take_turns(drive);
     if (outcome != STUCK)
         return outcome;
-    (void)poll((struct pollfd *)(void *)drive->polls->data, drive->polls->len, NAP_MS);
+    (void)poll((struct pollfd *)(void *)drive->polls->data, drive->polls->len,
+               drive->naps++ == 0 ? FIRST_NAP_MS : NAP_MS);
     for (int i = 0; i < drive->count; i++)
         rondo_mesh_silence(drive->ranks[i]->mesh);
     return take_turns(drive);
@@ -128,7 +131,7 @@ gboolean rondo_drive(RondoDriven *const *ranks, int count, GError **error)
     Drive drive = { ranks, .count = count };
     for (Outcome outcome = take_turns(&drive); outcome != FINISHED;) {
         if (outcome == MOVED)
-            drive.idle_rounds = drive.sleepy = 0;
+            drive.idle_rounds = drive.sleepy = drive.naps = 0;
         else if (!drive.sleepy)
             drive.sleepy = linger(&drive);
         outcome = drive.sleepy ? nap(&drive) : take_turns(&drive);

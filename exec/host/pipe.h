@@ -1,8 +1,7 @@
 /* One end of a connection with its protocol: payload goes in, and payload comes out. */
 #pragma once
 
-#include <string.h>
-
+#include "exec/host/copy.h"
 #include "exec/host/lines.h"
 #include "exec/net/links.h"
 #include "schedule/ir.h"
@@ -68,7 +67,7 @@ static inline void rondo_pipe_post(RondoPipe *pipe, guint32 tag, const char *dat
         return;
     }
     if (data != pipe->room && !(lasting && rondo_pipe_would_borrow(pipe, bytes)))
-        data = bytes > 0 ? memcpy(pipe->room, data, bytes) : pipe->room;
+        data = bytes > 0 ? rondo_copy(pipe->room, data, bytes) : pipe->room;
     fifo->transport->post(fifo, tag, data, bytes);
 }
 

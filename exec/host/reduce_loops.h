@@ -4,6 +4,7 @@
  * So a short array meets no wide instruction, which can slow the processor's clock. */
 #pragma once
 
+#include "exec/host/copy.h"
 #include "exec/host/reduce_lanes.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types again. */
@@ -79,8 +80,11 @@ DEFINE_NARROW(e5m2, 8, widen(E5M2_FORMAT, bits), narrow(E5M2_FORMAT, value))
         const gsize step = LANES(Vector) * sizeof(Element);                                        \
         const char *x = a, *y = b;                                                                 \
         char *to = out;                                                                            \
-        for (; count >= LANES(Vector); count -= LANES(Vector), x += step, y += step, to += step)   \
+        for (; count >= LANES(Vector); count -= LANES(Vector), x += step, y += step, to += step) { \
+            if (count * sizeof(Element) > RONDO_PREFETCH_BYTES)                                    \
+                __builtin_prefetch(y + RONDO_PREFETCH_BYTES);                                      \
             store_##name(to, combine_##Vector(op, load_##name(x), load_##name(y)));                \
+        }                                                                                          \
         if (count > 0)                                                                             \
             REDUCE_REST(name, type, Element, Vector, op);                                          \
     }

@@ -11,7 +11,7 @@ typedef struct {
     gsize left; /* bytes of this run, which may go on past the slice */
 } Run;
 
-static void next_run(Run *run, const RondoTask *task, const RondoCursor *at, gint64 skip)
+static inline void next_run(Run *run, const RondoTask *task, const RondoCursor *at, gint64 skip)
 {
     long long offset = 0;
     gint64 length = 0;
@@ -159,7 +159,7 @@ static void combine(const Slice *slice, char *out, const Run *sources, int count
         sum = i > 0 ? out : input;
     }
     if (sum != out && sum != NULL)
-        memcpy(out, sum, bytes);
+        rondo_copy(out, sum, bytes);
 }
 
 static void combine_runs(const Slice *slice, Run out, Run *sources, int count)

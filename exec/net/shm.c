@@ -145,10 +145,11 @@ static void shm_clear(RondoFifo *fifo)
     }
 }
 
-/* The exchange also orders what was just written before this look at the flag. */
+/* A fence here would make a short call wait for two cache misses in turn. Without one, a peer that
+ * goes to sleep this very instant may have to wake by itself. */
 static void wake(RondoFifo *fifo, _Atomic int *sleeps)
 {
-    if (atomic_exchange(sleeps, 0) != 0)
+    if (atomic_load_explicit(sleeps, memory_order_relaxed) != 0 && atomic_exchange(sleeps, 0) != 0)
         rondo_mesh_ring(fifo->mesh, fifo->peer);
 }
 
