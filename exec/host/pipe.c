@@ -25,10 +25,14 @@ static guint64 key_of(const RondoPipeName *name)
     return key << 1 | (guint64)name->transfer;
 }
 
+static void *end_of(const RondoPipeName *name)
+{
+    return GSIZE_TO_POINTER(key_of(name) << 1 | (guint64)name->sends);
+}
+
 RondoPipe *rondo_pipes_get(GHashTable *pipes, const RondoLinks *links, const RondoPipeName *name)
 {
-    void *end = GSIZE_TO_POINTER(key_of(name) << 1 | (guint64)name->sends);
-    RondoPipe *pipe = g_hash_table_lookup(pipes, end);
+    RondoPipe *pipe = g_hash_table_lookup(pipes, end_of(name));
     if (pipe != NULL)
         return pipe;
     int slots = name->wire->slots_per_slice;
@@ -44,7 +48,16 @@ RondoPipe *rondo_pipes_get(GHashTable *pipes, const RondoLinks *links, const Ron
     };
     pipe = g_new(RondoPipe, 1);
     *pipe = (RondoPipe){ rondo_fifo_new(links, &shape), .proto = (RondoProto)name->wire->proto };
-    g_hash_table_insert(pipes, end, pipe);
+    g_hash_table_insert(pipes, end_of(name), pipe);
+    RondoPipeName back = *name;
+    back.from = name->to;
+    back.to = name->from;
+    back.sends = !name->sends;
+    const RondoPipe *reverse = g_hash_table_lookup(pipes, end_of(&back));
+    if (reverse != NULL) {
+        pipe->fifo->reverse = reverse->fifo;
+        reverse->fifo->reverse = pipe->fifo;
+    }
     return pipe;
 }
 

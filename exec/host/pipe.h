@@ -67,7 +67,7 @@ static inline void rondo_pipe_post(RondoPipe *pipe, guint32 tag, const char *dat
         return;
     }
     if (data != pipe->room && !(lasting && rondo_pipe_would_borrow(pipe, bytes)))
-        data = bytes > 0 ? rondo_copy(pipe->room, data, bytes) : pipe->room;
+        data = fifo->warm ? memcpy(pipe->room, data, bytes) : rondo_copy(pipe->room, data, bytes);
     fifo->transport->post(fifo, tag, data, bytes);
 }
 

@@ -11,7 +11,7 @@
 typedef struct RondoTransport RondoTransport;
 
 /* A transport's own end starts with this. */
-typedef struct {
+typedef struct RondoFifo {
     const RondoTransport *transport;
     void *shared; /* what open() made for this rank */
     RondoMesh *mesh;
@@ -22,12 +22,15 @@ typedef struct {
     gsize entry_bytes; /* of a slice at most; a multiple of 128 */
     gboolean flagged;  /* slices hold flags that tell when they are whole (LL, LL128) */
 
+    struct RondoFifo *reverse; /* NULL, or this rank's end of its like in the other direction */
+
     guint64 slice; /* the number of the next one; post() and release() raise it */
 
     /* The transport sets these. */
     gboolean lends;    /* post() may take the caller's own memory; set by connect() */
     gboolean places;   /* peek() makes use of a place */
     gboolean streams;  /* a flagged slice is visible while it is written, and peek() cannot tell */
+    gboolean warm;     /* the room lies in this core's cache */
     int backlog;       /* not 0 while flush() has something to do or to wait for */
     guint64 pulse;     /* grows when a part of a slice moves, so that a slow link is no stall */
     gboolean mistaken; /* the next slice has another tag or length than was asked for */

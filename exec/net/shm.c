@@ -1,6 +1,10 @@
 /* Connections in memory that both ends see: a memfd between processes, which needs no /dev/shm and
  * cannot be left behind, and the heap between threads. A thread can also lend its own buffer, which
- * the receiver then reads directly. */
+ * the receiver then reads directly.
+ *
+ * Writing to a slot that the other core has read costs nearly as much as that reading did. So where
+ * two processes send both ways, a receiver keeps the slot that it has just read for its own next
+ * slice, and gives the sender another in exchange. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,12 +18,16 @@
 /* Whatever the two ends write lies this far apart, as processors fetch cache lines in pairs. */
 #define APART 128
 
+/* A shorter slice gains less than the exchange costs. */
+#define LEAST_EXCHANGE_BYTES 4096
+
 typedef enum { IN_SLOT, LENT, BEING_READ } Whereabouts;
 
 typedef struct {
     _Atomic guint64 stamp; /* the slice's number + 1, written last */
     guint32 tag, bytes;
     _Atomic int whereabouts;
+    int moved; /* its number XOR that of the slot which it has; those of the reverse FIFO follow */
     const char *loan;
     _Alignas(64) char body[];
 } Entry;
@@ -38,8 +46,9 @@ typedef struct {
     gboolean mapped;
     gsize ticket; /* for the shelf */
     gsize stride;
-    guint64 released; /* as last seen */
-    guint64 settled;  /* no slice before this one is lent */
+    guint64 released;   /* as last seen */
+    guint64 warm_stamp; /* of the slice that has a slot from an exchange */
+    guint64 settled;    /* no slice before this one is lent */
 } End;
 
 /* Heap memory that is on offer. An offer may outlive it, so the sender looks it up here. */
@@ -56,6 +65,13 @@ static Entry *entry_of(const End *end, guint64 slice)
 {
     return (Entry *)(void *)(end->memory->entries +
                              (slice & (guint64)(end->fifo.depth - 1)) * end->stride);
+}
+
+static char *slot_of(const End *end, guint64 slice)
+{
+    int moved = entry_of(end, slice)->moved;
+    const End *home = (moved & end->fifo.depth) != 0 ? (const End *)end->fifo.reverse : end;
+    return entry_of(home, slice ^ (guint64)moved)->body;
 }
 
 static gboolean map(End *end, int fd)
@@ -168,23 +184,25 @@ static char *shm_room(RondoFifo *fifo)
     End *end = (End *)fifo;
     if (fifo->slice - end->released == (guint64)fifo->depth)
         shm_flush(fifo);
-    return fifo->slice - end->released < (guint64)fifo->depth ? entry_of(end, fifo->slice)->body
-                                                              : NULL;
+    if (fifo->slice - end->released == (guint64)fifo->depth)
+        return NULL;
+    fifo->warm = end->warm_stamp == fifo->slice + 1;
+    return fifo->flagged ? entry_of(end, fifo->slice)->body : slot_of(end, fifo->slice);
 }
 
 static void shm_post(RondoFifo *fifo, guint32 tag, const char *body, gsize bytes)
 {
     End *end = (End *)fifo;
     Entry *entry = entry_of(end, fifo->slice++);
+    gboolean lent = fifo->lends && body != entry->body;
     if (!fifo->flagged) {
         entry->tag = tag;
         entry->bytes = (guint32)bytes;
         entry->loan = body;
-        atomic_store_explicit(&entry->whereabouts, body == entry->body ? IN_SLOT : LENT,
-                              memory_order_relaxed);
+        atomic_store_explicit(&entry->whereabouts, lent ? LENT : IN_SLOT, memory_order_relaxed);
         atomic_store_explicit(&entry->stamp, fifo->slice, memory_order_release);
     }
-    if (body == entry->body && fifo->backlog == 0)
+    if (!lent && fifo->backlog == 0)
         end->settled = fifo->slice;
     fifo->backlog = (int)(fifo->slice - end->settled);
     wake(fifo, &end->memory->receiver_sleeps);
@@ -222,16 +240,36 @@ static gboolean shm_peek(RondoFifo *fifo, guint32 tag, gsize bytes, char *place 
 static const char *shm_take(RondoFifo *fifo)
 {
     Entry *entry = entry_of((End *)fifo, fifo->slice);
+    if (fifo->flagged)
+        return entry->body;
     int lent = LENT;
     return fifo->lends && entry->whereabouts == LENT &&
                    atomic_compare_exchange_strong(&entry->whereabouts, &lent, BEING_READ)
                ? entry->loan
-               : entry->body;
+               : slot_of((End *)fifo, fifo->slice);
+}
+
+/* Both entries are this rank's for the moment: one is not yet released, the other not yet posted.
+ */
+static void exchange_slots(End *end, End *back)
+{
+    Entry *read = entry_of(end, end->fifo.slice);
+    if (read->bytes < LEAST_EXCHANGE_BYTES || !back->mapped || shm_room(&back->fifo) == NULL)
+        return;
+    Entry *next = entry_of(back, back->fifo.slice);
+    int depth = end->fifo.depth;
+    int between = (int)((end->fifo.slice ^ back->fifo.slice) & (guint64)(depth - 1)) | depth;
+    int moved = read->moved;
+    read->moved = next->moved ^ between;
+    next->moved = moved ^ between;
+    back->warm_stamp = back->fifo.slice + 1;
 }
 
 static void shm_release(RondoFifo *fifo)
 {
     Memory *memory = ((End *)fifo)->memory;
+    if (fifo->reverse != NULL && !fifo->flagged)
+        exchange_slots((End *)fifo, (End *)fifo->reverse);
     atomic_store_explicit(&memory->released, ++fifo->slice, memory_order_release);
     wake(fifo, &memory->sender_sleeps);
 }
