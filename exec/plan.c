@@ -14,7 +14,7 @@ enum {
 };
 
 /* Up to these sizes, latency counts for more than bandwidth. */
-enum { LL_BYTES = 24, FEW_HOPS_BYTES = 16 << 10, ONE_SHOT_BYTES = 64 << 10, CENTRAL_RANKS = 16 };
+enum { LL_BYTES = 24, FEW_HOPS_BYTES = 16 << 10, ONE_SHOT_BYTES = 1 << 20, CENTRAL_RANKS = 16 };
 
 static RondoLayout in_rank_order;
 
