@@ -37,6 +37,12 @@ INLINE void store_16(char *to, U32 bits)
     _mm_storeu_si128((void *)to, pack_16(bits));
 }
 
+INLINE F32 settle_float(F32 value)
+{
+    return _mm256_blendv_ps(value, (__m256)_mm256_set1_epi32(G_MAXINT32),
+                            _mm256_cmp_ps(value, value, _CMP_UNORD_Q));
+}
+
 INLINE F32 load_half(const char *from)
 {
     return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));

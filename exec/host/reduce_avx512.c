@@ -27,6 +27,12 @@ INLINE void store_16(char *to, U32 bits)
     _mm256_storeu_si256((void *)to, _mm512_cvtepi32_epi16((__m512i)bits));
 }
 
+INLINE F32 settle_float(F32 value)
+{
+    return _mm512_mask_mov_ps(value, _mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q),
+                              (__m512)_mm512_set1_epi32(G_MAXINT32));
+}
+
 INLINE F32 load_half(const char *from)
 {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
@@ -34,7 +40,7 @@ INLINE F32 load_half(const char *from)
 
 INLINE void store_half(char *to, F32 value)
 {
-    __m512 settled = (__m512)bits_of_F32(value);
+    __m512 settled = settle_float(value);
     _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(settled, _MM_FROUND_TO_NEAREST_INT));
 }
 

@@ -1,5 +1,6 @@
 /* The table KERNELS, for the vectors of reduce_lanes.h. The including file moves narrow elements
  * to and from 32-bit lanes: load_8(), store_8(), load_16(), store_16(), load_half(), store_half().
+ * Its settle_float() is bits_of_F32() in as few instructions as it can.
  * What fills no whole vector goes to the kernels NARROWER, or without those one element at a time.
  * So a short array meets no wide instruction, which can slow the processor's clock. */
 #pragma once
@@ -38,7 +39,7 @@ DEFINE_WHOLE(int32, I32, value)
 DEFINE_WHOLE(uint32, U32, value)
 DEFINE_WHOLE(int64, I64, value)
 DEFINE_WHOLE(uint64, U64, value)
-DEFINE_WHOLE(float, F32, bits_of_F32(value))
+DEFINE_WHOLE(float, F32, settle_float(value))
 DEFINE_WHOLE(double, F64, bits_of_F64(value))
 DEFINE_NARROW(bfloat16, 16, widen_bfloat16(bits), narrow_bfloat16(value))
 DEFINE_NARROW(e4m3, 8, widen(E4M3_FORMAT, bits), narrow(E4M3_FORMAT, value))
@@ -78,13 +79,17 @@ DEFINE_NARROW(e5m2, 8, widen(E5M2_FORMAT, bits), narrow(E5M2_FORMAT, value))
     static TARGET void name##_##op(void *out, const void *a, const void *b, gsize count)           \
     {                                                                                              \
         const gsize step = LANES(Vector) * sizeof(Element);                                        \
+        const gsize whole = count / LANES(Vector) * step;                                          \
         const char *x = a, *y = b;                                                                 \
         char *to = out;                                                                            \
-        for (; count >= LANES(Vector); count -= LANES(Vector), x += step, y += step, to += step) { \
-            if (count * sizeof(Element) > RONDO_PREFETCH_BYTES)                                    \
-                __builtin_prefetch(y + RONDO_PREFETCH_BYTES);                                      \
-            store_##name(to, combine_##Vector(op, load_##name(x), load_##name(y)));                \
+        for (gsize at = 0; at < whole; at += step) {                                               \
+            __builtin_prefetch(y + at + RONDO_PREFETCH_BYTES);                                     \
+            store_##name(to + at, combine_##Vector(op, load_##name(x + at), load_##name(y + at))); \
         }                                                                                          \
+        x += whole;                                                                                \
+        y += whole;                                                                                \
+        to += whole;                                                                               \
+        count %= LANES(Vector);                                                                    \
         if (count > 0)                                                                             \
             REDUCE_REST(name, type, Element, Vector, op);                                          \
     }

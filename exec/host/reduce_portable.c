@@ -39,6 +39,11 @@ INLINE void store_half(char *to, F32 value)
     store_16(to, narrow(HALF_FORMAT, value));
 }
 
+INLINE F32 settle_float(F32 value)
+{
+    return (F32)bits_of_F32(value);
+}
+
 #include "exec/host/reduce_loops.h"
 
 RondoScalar rondo_scalar_from_float(RondoType type, float value)
