@@ -17,7 +17,7 @@ __attribute__((target("avx2,prfchw"))) static void copy_lines(char *to, const ch
     memcpy(to, from, LINE_BYTES);
     for (; at + LINE_BYTES <= bytes; at += LINE_BYTES) {
         /* Never past the end, where the next slice's reader may be waiting. */
-        gsize ahead = MIN(at + 2 * RONDO_PREFETCH_BYTES, bytes - 1);
+        gsize ahead = MIN(at + RONDO_COPY_AHEAD_BYTES, bytes - 1);
         __builtin_prefetch(to + ahead, 1);
         *(Half *)(to + at) = *(const Half *)(from + at);
         *(Half *)(to + at + sizeof(Half)) = *(const Half *)(from + at + sizeof(Half));

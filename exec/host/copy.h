@@ -5,15 +5,14 @@
 
 #include <glib.h>
 
-/* How far ahead of such a loop lines are asked for. A processor's own prefetcher stops at each
- * page, and never asks for the right to write. */
-#define RONDO_PREFETCH_BYTES 1024
+/* How far ahead it asks for the right to write a line. */
+#define RONDO_COPY_AHEAD_BYTES 2048
 
 void rondo_copy_long(char *to, const char *from, gsize bytes);
 
 static inline char *rondo_copy(char *to, const char *from, gsize bytes)
 {
-    if (bytes < 2 * RONDO_PREFETCH_BYTES)
+    if (bytes < RONDO_COPY_AHEAD_BYTES)
         return memcpy(to, from, bytes);
     rondo_copy_long(to, from, bytes);
     return to;

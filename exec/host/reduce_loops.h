@@ -5,8 +5,9 @@
  * So a short array meets no wide instruction, which can slow the processor's clock. */
 #pragma once
 
-#include "exec/host/copy.h"
 #include "exec/host/reduce_lanes.h"
+
+#define PREFETCH_BYTES 512 /* a processor's own prefetcher stops at the end of each page */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types again. */
 #define DEFINE_WHOLE(name, Vector, stored)                                                         \
@@ -83,7 +84,9 @@ DEFINE_NARROW(e5m2, 8, widen(E5M2_FORMAT, bits), narrow(E5M2_FORMAT, value))
         const char *x = a, *y = b;                                                                 \
         char *to = out;                                                                            \
         for (gsize at = 0; at < whole; at += step) {                                               \
-            __builtin_prefetch(y + at + RONDO_PREFETCH_BYTES);                                     \
+            __builtin_prefetch(y + at + PREFETCH_BYTES);                                           \
+            __builtin_prefetch(x + at + PREFETCH_BYTES);                                           \
+            __builtin_prefetch(to + at + PREFETCH_BYTES);                                          \
             store_##name(to + at, combine_##Vector(op, load_##name(x + at), load_##name(y + at))); \
         }                                                                                          \
         x += whole;                                                                                \
