@@ -7,7 +7,7 @@
 #include "exec/run/team.h"
 
 /* Of a Simple connection in shared memory; the other transports take more. */
-#define LEAST_FIFO_BYTES (256 << 10)
+#define LEAST_FIFO_BYTES (512 << 10)
 
 typedef enum { JOB, NODES, RANKS, PROBED, ROW } Message;
 
