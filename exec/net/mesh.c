@@ -78,6 +78,11 @@ int rondo_mesh_bell(const RondoMesh *mesh)
     return mesh->bell;
 }
 
+int rondo_mesh_socket(const RondoMesh *mesh, int peer)
+{
+    return mesh->peers[peer].fd;
+}
+
 void rondo_mesh_ring(RondoMesh *mesh, int peer)
 {
     rondo_ring_bell(mesh->bell, mesh->cards[peer].bell);

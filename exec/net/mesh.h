@@ -35,6 +35,8 @@ gboolean rondo_mesh_offer(RondoMesh *mesh, int peer, guint64 key, const RondoOff
 gboolean rondo_mesh_take_offer(RondoMesh *mesh, int peer, guint64 key, RondoOffer *offer);
 /* Wakes @peer, which is on this host. */
 void rondo_mesh_ring(RondoMesh *mesh, int peer);
+/* The control socket to @peer, only to be asked about. */
+int rondo_mesh_socket(const RondoMesh *mesh, int peer);
 /* Returns: a TCP socket to @peer, who gets the other end as an offer for @key; or -1. */
 int rondo_mesh_dial(RondoMesh *mesh, int peer, guint64 key, GError **error);
 

@@ -54,6 +54,7 @@ static gboolean tcp_connect(RondoFifo *fifo)
         return rondo_fail_system(&fifo->error, "cannot get memory for a connection");
     }
     end->fd = offer.fd;
+    end->pace.near = rondo_tcp_is_near(rondo_mesh_socket(fifo->mesh, fifo->peer));
     fifo->lends = fifo->places = !fifo->flagged;
     return TRUE;
 }

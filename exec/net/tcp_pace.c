@@ -41,10 +41,17 @@ static void bound_window(int fd G_GNUC_UNUSED, gboolean bounded G_GNUC_UNUSED)
 #endif
 }
 
-/* Short messages and their delayed acknowledgements make any link look slow on average. */
-static gboolean is_slow_and_near(const struct tcp_info *info)
+gboolean rondo_tcp_is_near(int fd)
 {
-    return info->tcpi_min_rtt < NEAR_US && !info->tcpi_delivery_rate_app_limited &&
+    struct tcp_info info = { 0 };
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info }) == 0 &&
+           info.tcpi_min_rtt < NEAR_US;
+}
+
+/* Short messages and their delayed acknowledgements make any link look slow on average. */
+static gboolean is_slow_and_near(const RondoTcpPace *pace, const struct tcp_info *info)
+{
+    return (pace->near || info->tcpi_min_rtt < NEAR_US) && !info->tcpi_delivery_rate_app_limited &&
            info->tcpi_delivery_rate / G_USEC_PER_SEC < SLOW_BYTES_PER_US;
 }
 
@@ -61,12 +68,12 @@ static void watch(RondoTcpPace *pace, int fd)
     gint64 slow_us = (gint64)(info.tcpi_bytes_acked - pace->acked_bytes) / SLOW_BYTES_PER_US;
     if (ABS(took_us - slow_us) <= TICK_US)
         return;
-    gboolean slow = took_us > slow_us && (pace->slow || is_slow_and_near(&info));
+    gboolean slow = took_us > slow_us && (pace->slow || is_slow_and_near(pace, &info));
     if (slow && !pace->slow)
         leave_bbr(fd);
     if (slow != pace->slow)
         bound_window(fd, slow);
-    *pace = (RondoTcpPace){ slow, 0, info.tcpi_bytes_acked, active_us };
+    *pace = (RondoTcpPace){ pace->near, slow, 0, info.tcpi_bytes_acked, active_us };
 }
 
 static gssize send_parts(int fd, struct iovec *parts, int count, int flags)
