@@ -110,6 +110,8 @@ RondoComm *rondo_comm_join(const RondoJobId *id, int rank, int ranks, const Rond
 
 void rondo_comm_free(RondoComm *comm)
 {
+    if (comm->links.mesh != NULL && rondo_mesh_is_inherited(comm->links.mesh))
+        return;
     g_clear_pointer(&comm->driven.queue, rondo_queue_free);
     g_clear_pointer(&comm->parts, rondo_parts_free);
     g_clear_pointer(&comm->plan, rondo_plan_free);
@@ -186,6 +188,9 @@ gboolean rondo_comm_post(RondoComm *comm, const RondoWork *work, GError **error)
     if (call->count > 0 && ((work->input == NULL && rondo_call_reads(call, comm->rank)) ||
                             (work->output == NULL && rondo_call_writes(call, comm->rank))))
         return rondo_refuse(error, NULL, "a buffer is null");
+    if (rondo_buffers_clash(call, comm->rank, comm->ranks, work->input, work->output))
+        return rondo_refuse(error, NULL,
+                            "the send and receive buffers overlap, and not as in a call in place");
     rondo_queue_add(comm->driven.queue, part, -1, work->input, work->output, work->factor);
     return TRUE;
 }

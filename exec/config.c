@@ -17,16 +17,18 @@ RondoConfig rondo_config_default(void)
 
 gboolean rondo_config_set_transport(RondoConfig *config, const char *text, GError **error)
 {
+    static const char choices[] = "shm, tcp, verbs, shm+tcp or shm+verbs";
     g_auto(GStrv) words = rondo_text_words(text, ",+");
     gboolean named[RONDO_TRANSPORTS] = { FALSE };
     for (char **word = words; *word != NULL; word++) {
-        int kind = rondo_name_parse(rondo_transport_names, "transport", *word, error);
+        int kind = rondo_name_find(rondo_transport_names, *word);
         if (kind < 0)
-            return FALSE;
+            return rondo_refuse(error, NULL, "unknown transport \"%.40s\"; give %s", *word,
+                                choices);
         named[kind] = TRUE;
     }
     if (words[0] == NULL || (named[RONDO_TCP] && named[RONDO_VERBS]))
-        return rondo_refuse(error, NULL, "give shm, tcp, verbs, shm+tcp or shm+verbs");
+        return rondo_refuse(error, NULL, "give %s", choices);
     config->shares_memory = named[RONDO_SHM];
     config->network = named[RONDO_VERBS] ? RONDO_VERBS : named[RONDO_TCP] ? RONDO_TCP : RONDO_SHM;
     return TRUE;

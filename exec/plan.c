@@ -123,9 +123,8 @@ static gboolean check_algo(const RondoRequest *request, GError **error)
 {
     const char *name = rondo_algo_names[request->algo];
     RondoCollective collective = request->call.collective;
-    if (!rondo_algo_serves(request->algo, collective))
-        return rondo_refuse(error, NULL, "there is no %s %s", name,
-                            rondo_collective_names[collective]);
+    if (!rondo_algo_require(request->algo, collective, error))
+        return FALSE;
     if (!rondo_algo_has_proto(request->algo, request->proto))
         return rondo_refuse(error, NULL, "%s %s has no protocol %s", name,
                             rondo_collective_names[collective], rondo_proto_names[request->proto]);

@@ -225,15 +225,8 @@ static gboolean check_forced(const RondoPlanner *planner, RondoCollective collec
                              RondoAlgo algo, RondoProto proto, GError **error)
 {
     const char *name = rondo_algo_names[algo];
-    if (!rondo_algo_serves(algo, collective)) {
-        g_autoptr(GString) others = g_string_new(NULL);
-        for (RondoAlgo other = 0; other < RONDO_ALGOS; other++)
-            if (rondo_algo_serves(other, collective))
-                g_string_append_printf(others, "%s%s", others->len ? ", " : "",
-                                       rondo_algo_names[other]);
-        return rondo_refuse(error, NULL, "%s has no %s algorithm; it has %s",
-                            rondo_collective_names[collective], name, others->str);
-    }
+    if (!rondo_algo_require(algo, collective, error))
+        return FALSE;
     const char *obstacle = rondo_algo_obstacle(algo, planner->plan, collective);
     if (obstacle != NULL)
         return rondo_refuse(error, NULL, "%s needs %s", name, obstacle);

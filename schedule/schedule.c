@@ -1,5 +1,6 @@
 #include "schedule/schedule.h"
 
+#include "base/error.h"
 #include "base/numbers.h"
 #include "schedule/builder.h"
 
@@ -12,6 +13,19 @@ static const RondoAlgorithm *const algorithms[RONDO_ALGOS] = {
 gboolean rondo_algo_serves(RondoAlgo algo, RondoCollective collective)
 {
     return (algorithms[algo]->collectives & RONDO_BIT(collective)) != 0;
+}
+
+gboolean rondo_algo_require(RondoAlgo algo, RondoCollective collective, GError **error)
+{
+    if (rondo_algo_serves(algo, collective))
+        return TRUE;
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (RondoAlgo other = 0; other < RONDO_ALGOS; other++)
+        if (rondo_algo_serves(other, collective))
+            g_string_append_printf(others, "%s%s", others->len ? ", " : "",
+                                   rondo_algo_names[other]);
+    return rondo_refuse(error, NULL, "%s has no %s algorithm; it has %s",
+                        rondo_collective_names[collective], rondo_algo_names[algo], others->str);
 }
 
 gboolean rondo_algo_has_proto(RondoAlgo algo, RondoProto proto)

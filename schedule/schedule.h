@@ -61,6 +61,8 @@ typedef struct {
 } RondoRequest;
 
 gboolean rondo_algo_serves(RondoAlgo algo, RondoCollective collective);
+/* The same, with an error that lists those which do. */
+gboolean rondo_algo_require(RondoAlgo algo, RondoCollective collective, GError **error);
 gboolean rondo_algo_has_proto(RondoAlgo algo, RondoProto proto);
 /* Returns: NULL if @algo can be laid on @plan, or else what it needs. */
 const char *rondo_algo_obstacle(RondoAlgo algo, const RondoPlan *plan, RondoCollective collective);

@@ -26,19 +26,41 @@ static gsize part_bytes(const RondoPart *part)
     return (gsize)(part->cutting->cut.part_count * part->cutting->cut.element_bytes);
 }
 
+static Shape plain_shape(const RondoCall *call, int ranks)
+{
+    gsize block = (gsize)(call->count * rondo_type_bytes(call->type));
+    return (Shape){ block, block, (gsize)rondo_input_parts(call->collective, ranks),
+                    (gsize)rondo_output_parts(call->collective, ranks) };
+}
+
 static Shape shape_of(const RondoPart *part, int ranks)
 {
-    return (Shape){ (gsize)(part->call.count * rondo_type_bytes(part->call.type)),
-                    part_bytes(part) *
-                        (gsize)(part->user != NULL ? part->user->schedule->chunks_per_part : 1),
-                    (gsize)rondo_input_parts(part->call.collective, ranks),
-                    (gsize)rondo_output_parts(part->call.collective, ranks) };
+    Shape shape = plain_shape(&part->call, ranks);
+    if (part->user != NULL)
+        shape.padded = part_bytes(part) * (gsize)part->user->schedule->chunks_per_part;
+    return shape;
 }
 
 /* Where the input and the output start in the larger of the two, in place. */
 static gsize own_block(gsize blocks, gsize others, int rank, gsize bytes)
 {
     return blocks < others ? (gsize)rank * bytes : 0;
+}
+
+static gboolean is_in_place(const Shape *shape, int rank, const void *input, const void *output)
+{
+    return GPOINTER_TO_SIZE(input) - own_block(shape->inputs, shape->outputs, rank, shape->block) ==
+           GPOINTER_TO_SIZE(output) - own_block(shape->outputs, shape->inputs, rank, shape->block);
+}
+
+gboolean rondo_buffers_clash(const RondoCall *call, int rank, int ranks, const void *input,
+                             const void *output)
+{
+    const Shape shape = plain_shape(call, ranks);
+    return GPOINTER_TO_SIZE(input) < GPOINTER_TO_SIZE(output) + shape.outputs * shape.block &&
+           GPOINTER_TO_SIZE(output) < GPOINTER_TO_SIZE(input) + shape.inputs * shape.block &&
+           rondo_call_reads(call, rank) && rondo_call_writes(call, rank) &&
+           !is_in_place(&shape, rank, input, output);
 }
 
 /* A user's schedule may hold sums in its input, so it cannot scale as it reads; and it may use
@@ -49,11 +71,8 @@ static gboolean suits_user(const RondoTask *task, const Shape *shape, int rank)
     if (shape->padded != shape->block || part->scaler != NULL ||
         !rondo_call_reads(&part->call, rank) || !rondo_call_writes(&part->call, rank))
         return FALSE;
-    gboolean in_place = GPOINTER_TO_SIZE(task->input) -
-                            own_block(shape->inputs, shape->outputs, rank, shape->block) ==
-                        GPOINTER_TO_SIZE(task->output) -
-                            own_block(shape->outputs, shape->inputs, rank, shape->block);
-    return in_place ? part->user->in_place : part->user->out_of_place;
+    return is_in_place(shape, rank, task->input, task->output) ? part->user->in_place
+                                                               : part->user->out_of_place;
 }
 
 static gboolean stage_for_user(RondoStaging *staging, RondoTask *task, int rank, int ranks,

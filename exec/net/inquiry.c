@@ -181,14 +181,17 @@ static void accuse_dissenters(const RondoInquiry *inquiry, guint64 call)
     }
     g_assert(right != NULL);
     g_autoptr(GArray) others = callers(inquiry, call, right, FALSE);
-    g_autofree char *who = rondo_ranks_text(others);
+    const RondoSignature *wrong =
+        rondo_standing_call(&inquiry->news[g_array_index(others, int, 0)].standing, call);
+    g_autoptr(GArray) named = callers(inquiry, call, wrong, TRUE);
+    g_autofree char *who = rondo_ranks_text(named);
     g_autofree char *rest = rondo_ranks_text(most);
     g_autofree char *right_text = rondo_signature_text(right);
-    g_autofree char *wrong_text = rondo_signature_text(
-        rondo_standing_call(&inquiry->news[g_array_index(others, int, 0)].standing, call));
+    g_autofree char *wrong_text = rondo_signature_text(wrong);
     rondo_mesh_fail(inquiry->mesh, RONDO_ERROR_FAILED,
-                    "%s made a different call: collective %llu is %s there, but %s on %s", who,
-                    (unsigned long long)call, wrong_text, right_text, rest);
+                    "%s made a different call: collective %llu is %s there, but %s on %s%s", who,
+                    (unsigned long long)call, wrong_text, right_text, rest,
+                    named->len < others->len ? ", and something else again on others" : "");
 }
 
 /* Returns: whether calls differ, though it may still wait for more ranks to tell theirs. */

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -127,6 +128,15 @@ static void name_the_absent(Meeting *meeting)
            meeting->timeout_s);
 }
 
+/* Processes that were forked since the id was made hold the listeners too. */
+static void close_for_good(RondoDoor *door)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(door->listeners); i++)
+        if (door->listeners[i] >= 0)
+            (void)shutdown(door->listeners[i], SHUT_RDWR);
+    rondo_door_close(door);
+}
+
 /* After a failure it stays for the ranks that are yet to come, to tell them too. */
 static void *hold(void *data)
 {
@@ -150,7 +160,7 @@ static void *hold(void *data)
             over = TRUE;
         }
         if (over)
-            rondo_door_close(&meeting->door);
+            close_for_good(&meeting->door);
         if (over || meeting->reason.code != 0)
             answer_all(meeting);
     }

@@ -54,7 +54,7 @@ struct RondoMesh {
 
     RondoDoor door;
     int bell, stop;
-    gboolean watched;
+    gboolean watched, inherited;
     pthread_t watcher;
 };
 
@@ -134,6 +134,8 @@ static gboolean note_failure(RondoMesh *mesh, const RondoReason *reason)
 
 void rondo_mesh_fail(RondoMesh *mesh, int code, const char *format, ...)
 {
+    if (mesh->failed)
+        return;
     Message message = { FAILURE, .reason.code = code };
     va_list args;
     va_start(args, format);
@@ -324,6 +326,61 @@ static void *watch(void *data)
     }
 }
 
+/* ---- Forks: a child that kept the sockets would hide its parent's death, or speak in its name. */
+
+static pthread_mutex_t meshes_lock = PTHREAD_MUTEX_INITIALIZER;
+static GList *meshes;
+
+static void lock_meshes(void)
+{
+    pthread_mutex_lock(&meshes_lock);
+}
+
+static void unlock_meshes(void)
+{
+    pthread_mutex_unlock(&meshes_lock);
+}
+
+static void close_sockets(RondoMesh *mesh)
+{
+    for (Peer *peer = mesh->peers; peer < mesh->peers + mesh->ranks; peer++)
+        rondo_close(&(int){ atomic_exchange(&peer->fd, -1) });
+    rondo_door_close(&mesh->door);
+    rondo_close(&mesh->bell);
+    rondo_close(&mesh->stop);
+}
+
+static void disown_meshes(void)
+{
+    for (const GList *at = meshes; at != NULL; at = at->next) {
+        RondoMesh *mesh = at->data;
+        mesh->reason = (RondoReason){ RONDO_ERROR_INPUT,
+                                      "the child of a fork cannot use its parent's communicator" };
+        mesh->failed = mesh->inherited = TRUE;
+        close_sockets(mesh);
+    }
+    unlock_meshes();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(lock_meshes, unlock_meshes, disown_meshes);
+}
+
+static void list_mesh(RondoMesh *mesh, gboolean listed)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    lock_meshes();
+    meshes = listed ? g_list_prepend(meshes, mesh) : g_list_remove(meshes, mesh);
+    unlock_meshes();
+}
+
+gboolean rondo_mesh_is_inherited(const RondoMesh *mesh)
+{
+    return mesh->inherited;
+}
+
 /* ---- Coming and going */
 
 static gboolean open_doors(RondoMesh *mesh, const RondoInvitation *invitation,
@@ -420,14 +477,17 @@ RondoMesh *rondo_mesh_new(const RondoInvitation *invitation, int rank, int ranks
         peer->letters = g_array_new(FALSE, FALSE, sizeof(Letter));
         pthread_mutex_init(&peer->writing, NULL);
     }
-    if (weave(mesh, invitation, config, error))
+    if (weave(mesh, invitation, config, error)) {
+        list_mesh(mesh, TRUE);
         return mesh;
+    }
     rondo_mesh_free(mesh);
     return NULL;
 }
 
 void rondo_mesh_free(RondoMesh *mesh)
 {
+    list_mesh(mesh, FALSE);
     if (mesh->watched) {
         (void)eventfd_write(mesh->stop, 1);
         pthread_join(mesh->watcher, NULL);
@@ -439,18 +499,14 @@ void rondo_mesh_free(RondoMesh *mesh)
         last.standing = rondo_ledger_read(&mesh->ledger, G_MAXUINT64);
     }
     tell_all(mesh, &last);
+    close_sockets(mesh);
     for (Peer *peer = mesh->peers; peer < mesh->peers + mesh->ranks; peer++) {
-        int fd = peer->fd;
-        rondo_close(&fd);
         rondo_close(&peer->passed);
         for (guint i = 0; i < peer->letters->len; i++)
             rondo_close(&g_array_index(peer->letters, Letter, i).offer.fd);
         g_array_unref(peer->letters);
         pthread_mutex_destroy(&peer->writing);
     }
-    rondo_door_close(&mesh->door);
-    rondo_close(&mesh->bell);
-    rondo_close(&mesh->stop);
     pthread_mutex_destroy(&mesh->lock);
     g_free(mesh->peers);
     g_free(mesh->cards);

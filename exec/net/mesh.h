@@ -15,6 +15,10 @@ RondoMesh *rondo_mesh_new(const RondoInvitation *invitation, int rank, int ranks
 /* Tells the others that this rank has left in good order. */
 void rondo_mesh_free(RondoMesh *mesh);
 
+/* Whether this is the child of a fork. The mesh has then failed, its sockets are closed, and
+ * nothing of the rank may be freed: the threads that held its locks are gone. */
+gboolean rondo_mesh_is_inherited(const RondoMesh *mesh);
+
 const RondoCard *rondo_mesh_card(const RondoMesh *mesh, int rank);
 const RondoCard *rondo_mesh_self(const RondoMesh *mesh);
 RondoLedger *rondo_mesh_ledger(RondoMesh *mesh);

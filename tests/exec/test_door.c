@@ -1,5 +1,6 @@
 /* The listeners, and the settings that say where they are. */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -60,15 +61,20 @@ static void test_only_the_token_admits(void **state G_GNUC_UNUSED)
 
 static void test_a_wrong_id(void **state G_GNUC_UNUSED)
 {
-    const RondoConfig config = rondo_config_default();
+    const RondoConfig config = team_config(&(Team){ .timeout_s = 10 }, 0);
     RondoJobId id = { { 0 } };
     g_autoptr(GError) error = NULL;
     assert_null(rondo_comm_join(&id, 0, 1, &config, &error));
     assert_refused(error, "not the id of a job", "zeros");
     g_clear_error(&error);
     assert_true(rondo_job_id_new(&config, &id, NULL));
+    int copies[16]; /* of the listener among them, as a forked rank would hold */
+    for (int fd = 0; fd < 16; fd++)
+        copies[fd] = fcntl(fd, F_DUPFD_CLOEXEC, 16);
     rondo_comm_free(rondo_comm_join(&id, 0, 1, &config, NULL));
     assert_null(rondo_comm_join(&id, 0, 1, &config, &error));
+    for (int fd = 0; fd < 16; fd++)
+        rondo_close(&copies[fd]);
     assert_contains(error->message, "the id is spent", "used twice");
 }
 

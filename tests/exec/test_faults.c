@@ -97,9 +97,9 @@ static void test_a_rank_that_does_not_call(void **state G_GNUC_UNUSED)
 static void test_a_different_call(void **state G_GNUC_UNUSED)
 {
     static const char *const told[] = {
-        [OTHER_COUNT] = "collective 4 is allreduce of 50001 float (sum; ring, simple, 1 channel) "
-                        "there, but allreduce of 50000 float (sum; ring, simple, 1 channel) on "
-                        "ranks 1, 2 and 3",
+        [OTHER_COUNT] = ("collective 4 is allreduce of 50001 float (sum; ring, simple, 1 channel) "
+                         "there, but allreduce of 50000 float (sum; ring, simple, 1 channel) on "
+                         "ranks 1, 2 and 3"),
         [OTHER_OP] = "(max; ring",
         [OTHER_COLLECTIVE] = "is reduce of 50000 float (sum; root 3;",
         [OTHER_PROTO] = "ring, ll,",
@@ -172,6 +172,50 @@ static void test_a_root_that_exits_after_its_last_call(void **state G_GNUC_UNUSE
     }
 }
 
+/* The child tries the communicator, frees it, and lives on for as long as its parent's peers. */
+static gboolean fork_and_die(RondoComm *comm, const void *data, GError **error)
+{
+    const Plot *plot = data;
+    int ends[2];
+    if (rondo_comm_rank(comm) == plot->rank && pipe(ends) == 0) {
+        char told = 0;
+        if (fork() == 0) {
+            g_autoptr(GError) refusal = NULL;
+            told = !rondo_comm_check(comm, &refusal) && refusal->code == RONDO_ERROR_INPUT;
+            const RondoMember peer = rondo_comm_member(comm, 0);
+            rondo_comm_cancel(comm, "was cancelled by its child");
+            rondo_comm_free(comm);
+            for (gssize alive = write(ends[1], &told, 1); alive > 0 && kill(peer.pid, 0) == 0;)
+                g_usleep(10000);
+            _exit(0);
+        }
+        close(ends[1]);
+        if (read(ends[0], &told, 1) != 1 || !told)
+            return rondo_fail(error, RONDO_ERROR_FAILED, "the child was not refused");
+    }
+    return misbehave(comm, data, error);
+}
+
+static void
+test_a_forked_child_neither_ends_its_parent_nor_hides_its_death(void **state G_GNUC_UNUSED)
+{
+    expect((Team){ .processes = TRUE }, fork_and_die, (Plot){ KILLED, 2 }, "vanished");
+}
+
+static gboolean be_the_root(RondoComm *comm, const void *data G_GNUC_UNUSED, GError **error)
+{
+    Case c = case_of(RONDO_BROADCAST, RONDO_RING, RONDO_SIMPLE, COUNT);
+    c.call.root = rondo_comm_rank(comm);
+    return run_case(comm, &c, error);
+}
+
+static void test_ranks_that_all_differ(void **state G_GNUC_UNUSED)
+{
+    g_autofree Outcome *outcomes = team_try(&(Team){ .ranks = 3 }, be_the_root, NULL);
+    assert_contains(outcomes[0].text, "rank 1 made a different call", "the first to differ");
+    assert_contains(outcomes[0].text, "on rank 0, and something else again on others", "the rest");
+}
+
 static void test_ranks_that_cannot_share_memory(void **state G_GNUC_UNUSED)
 {
     g_autofree Outcome *outcomes = team_try(&(Team){ 3, "shm", .per_host = 2 }, misbehave, NULL);
@@ -191,6 +235,8 @@ int main(void)
         cmocka_unit_test(test_a_send_of_another_size),
         cmocka_unit_test(test_a_chain_of_receives_leads_to_its_start),
         cmocka_unit_test(test_a_root_that_exits_after_its_last_call),
+        cmocka_unit_test(test_a_forked_child_neither_ends_its_parent_nor_hides_its_death),
+        cmocka_unit_test(test_ranks_that_all_differ),
         cmocka_unit_test(test_ranks_that_cannot_share_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

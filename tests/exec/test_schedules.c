@@ -1,5 +1,6 @@
 /* Users' own schedules, and the executor's choice among its own. */
 #include "base/error.h"
+#include "exec/host/staging.h"
 #include "exec/plan.h"
 #include "schedule/check.h"
 #include "tests/exec/team.h"
@@ -142,7 +143,8 @@ static void test_refusals(void **state G_GNUC_UNUSED)
         int root;
         const char *cause;
     } cases[] = {
-        { RONDO_BROADCAST, RONDO_TREE, RONDO_SIMPLE, 1, 0, "there is no tree broadcast" },
+        { RONDO_BROADCAST, RONDO_TREE, RONDO_SIMPLE, 1, 0,
+          "broadcast has no tree algorithm; it has ring" },
         { RONDO_ALLGATHER, RONDO_PAT, RONDO_LL, 1, 0, "no protocol ll" },
         { RONDO_ALLGATHER, RONDO_NVLS, RONDO_SIMPLE, 1, 0, "equally many ranks" },
         { RONDO_REDUCE, RONDO_RING, RONDO_SIMPLE, 1, 3, "the root is 3" },
@@ -161,6 +163,27 @@ static void test_refusals(void **state G_GNUC_UNUSED)
     }
 }
 
+static void test_buffers_may_overlap_only_in_place(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        RondoCollective collective;
+        int input, output; /* where they start, on rank 1 of 3, with a count of 10 */
+        gboolean clashes;
+    } cases[] = { { RONDO_ALLREDUCE, 0, 0, FALSE },      { RONDO_ALLREDUCE, 0, 10, FALSE },
+                  { RONDO_ALLREDUCE, 0, 9, TRUE },       { RONDO_ALLREDUCE, 1, 0, TRUE },
+                  { RONDO_ALLGATHER, 10, 0, FALSE },     { RONDO_ALLGATHER, 0, 0, TRUE },
+                  { RONDO_REDUCESCATTER, 0, 10, FALSE }, { RONDO_REDUCESCATTER, 0, 20, TRUE },
+                  { RONDO_ALLTOALL, 0, 0, FALSE },       { RONDO_ALLTOALL, 0, 29, TRUE },
+                  { RONDO_GATHER, 0, 0, FALSE } /* it is not the root */ };
+    const float memory[60] = { 0 };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const RondoCall call = { cases[i].collective, RONDO_FLOAT, .count = 10 };
+        if (rondo_buffers_clash(&call, 1, 3, memory + cases[i].input, memory + cases[i].output) !=
+            cases[i].clashes)
+            fail_msg("case %zu", i);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +192,7 @@ int main(void)
         cmocka_unit_test(test_all_algorithms_are_sound_on_its_plans),
         cmocka_unit_test(test_its_own_choice_at_every_size),
         cmocka_unit_test(test_refusals),
+        cmocka_unit_test(test_buffers_may_overlap_only_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
