@@ -86,16 +86,22 @@ static gboolean same_assumptions(const RondoComparison *one, const RondoComparis
     return same;
 }
 
+/* Ratios to NCCL on GPUs say nothing about a run of Rondo's own. */
+static gboolean has_table(const RondoComparison *c)
+{
+    return c->curve->len > 0 && !rondo_run_is_own(c->run);
+}
+
 static void tell_run(RondoReport *report, const RondoComparison *c, const RondoComparison *before)
 {
-    if (c->curve->len == 0) {
+    if (!has_table(c)) {
         rondo_report_line(report, "%s: %s: %s", c->run->name, rondo_verdict_names[c->verdict],
                           c->reason);
         return;
     }
     g_autofree char *title = rondo_compare_title(c);
     rondo_report_line(report, "%s: %s", c->run->name, title);
-    gboolean told = before != NULL && before->curve->len > 0 && same_assumptions(c, before);
+    gboolean told = before != NULL && has_table(before) && same_assumptions(c, before);
     for (guint i = 0; i < MIN(c->notes->assumed->len, told ? 1 : G_MAXUINT); i++)
         rondo_report_line(report, "assumed: %s",
                           told ? "as above" : (const char *)c->notes->assumed->pdata[i]);

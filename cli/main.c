@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/options.h"
@@ -56,6 +58,18 @@ static gboolean dispatch(char **argv, GError **error)
         rondo_name_nearest(names, typed));
 }
 
+/* The next file or socket would take a closed one's number, and get what we print. The stand-in is
+ * open the wrong way round, so that using it still fails. */
+static gboolean hold_standard_descriptors(GError **error)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+            return rondo_fail(error, RONDO_ERROR_UNAVAILABLE,
+                              "descriptor %d is closed, and /dev/null cannot be opened", fd);
+    return TRUE;
+}
+
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     /* The locale stays "C", so numbers always have a decimal point. A write that fails is reported.
@@ -63,7 +77,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GError) error = NULL;
-    if (dispatch(argv, &error))
+    if (hold_standard_descriptors(&error) && dispatch(argv, &error))
         return 0;
     rondo_tell("", error->message);
     return error->code;

@@ -126,15 +126,38 @@ static const struct {
       "Probe the links first, and show the predicted time beside the measured" },
 };
 
+#define ONE_RANK_EACH "--ranks says how many ranks there are, and --launch where they run"
+#define NO_SUCH_MODE "`rondo run` has no such mode"
+
+/* Flags of nccl-tests that `rondo run` lacks. Each is taken at its default, which changes nothing,
+ * so that a command line can be carried over. */
+static const struct {
+    const char *name;
+    char letter;
+    const char *harmless; /* NULL if no value is */
+    const char *advice;
+} lacking[] = {
+    { "ngpus", 'g', "1", ONE_RANK_EACH },
+    { "nthreads", 't', "1", ONE_RANK_EACH },
+    { "blocking", 'z', "0", NO_SUCH_MODE },
+    { "average", 'a', "1", "the time is always the mean over the ranks" },
+    { "parallel_init", 'p', "0", NO_SUCH_MODE },
+    { "cudagraph", 'G', "0", NO_SUCH_MODE },
+    { "stepbytes", 'i', NULL, "give a factor with -f, or list the sizes with --size" },
+};
+
 /* Every value of each flag, in order. */
 typedef struct {
     GStrv values[FLAGS];
+    GStrv lacking[G_N_ELEMENTS(lacking)];
 } Given;
 
 static void given_clear(Given *given)
 {
     for (int flag = 0; flag < FLAGS; flag++)
         g_strfreev(given->values[flag]);
+    for (gsize i = 0; i < G_N_ELEMENTS(lacking); i++)
+        g_strfreev(given->lacking[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Given, given_clear)
 
@@ -161,7 +184,7 @@ static gboolean read_flags(const RondoCommand *command, char **argv, Given *give
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
-    GOptionEntry entries[FLAGS + G_N_ELEMENTS(switches) + 2] = { { NULL } };
+    GOptionEntry entries[FLAGS + G_N_ELEMENTS(switches) + G_N_ELEMENTS(lacking) + 2] = { { NULL } };
     GOptionEntry *entry = entries;
     for (int flag = 0; flag < FLAGS;
          flag++) /* as file names, values keep their bytes in any locale */
@@ -179,6 +202,14 @@ static gboolean read_flags(const RondoCommand *command, char **argv, Given *give
                 switches[i].name, 0,   0, G_OPTION_ARG_NONE, (char *)options + switches[i].offset,
                 switches[i].help, NULL
             };
+    for (gsize i = 0; i < G_N_ELEMENTS(lacking) && (command->takes & RONDO_TAKES_RUN); i++)
+        *entry++ = (GOptionEntry){ lacking[i].name,
+                                   lacking[i].letter,
+                                   G_OPTION_FLAG_HIDDEN,
+                                   G_OPTION_ARG_FILENAME_ARRAY,
+                                   &given->lacking[i],
+                                   NULL,
+                                   NULL };
     *entry = (GOptionEntry){ G_OPTION_REMAINING, 0,    0,   G_OPTION_ARG_FILENAME_ARRAY,
                              &options->words,    NULL, NULL };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -327,6 +358,16 @@ static gboolean read_count(const Given *given, Flag flag, const char *usual, int
     return TRUE;
 }
 
+static gboolean check_lacking(const Given *given, GError **error)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(lacking); i++)
+        for (char **value = given->lacking[i]; value != NULL && *value != NULL; value++)
+            if (g_strcmp0(*value, lacking[i].harmless) != 0)
+                return rondo_refuse(error, NULL, "-%c %.20s (--%s) is not supported; %s",
+                                    lacking[i].letter, *value, lacking[i].name, lacking[i].advice);
+    return TRUE;
+}
+
 static gboolean read_run_flags(const Given *given, RondoRunFlags *run, GError **error)
 {
     run->ranks = g_strdup(last_of(given, RUN_RANKS, NULL));
@@ -360,8 +401,8 @@ RondoOptions *rondo_options_parse(const RondoCommand *command, char **argv, GErr
     options->question = rondo_question_default();
     options->question.schedules = g_ptr_array_new_with_free_func((GDestroyNotify)rondo_msccl_free);
     rondo_progress_start(options);
-    g_auto(Given) given = { { NULL } };
-    if (!read_flags(command, argv, &given, options, error) ||
+    g_auto(Given) given = { { NULL }, { NULL } };
+    if (!read_flags(command, argv, &given, options, error) || !check_lacking(&given, error) ||
         !read_output(&given, options, error) || !read_log_flags(&given, options, error) ||
         !read_question(command, &given, options, error) ||
         !read_run_flags(&given, &options->run, error) ||

@@ -10,6 +10,7 @@
 
 #define TIMEOUT_S 30
 #define MOST_CASES (1 << 20)
+#define MOST_CURVES 16 /* a longer legend covers the plot */
 
 /* The first two are flags by other names; the executor reads the others from the environment. */
 static const char *const keys[] = { "job.launch",         "job.ranks",
@@ -153,6 +154,14 @@ static GArray *list_cases(int ranks, const void *data, GError **error)
     for (guint table = 0; table < runner->methods->len; table++)
         if (!add_table(cases, runner, (int)table, ranks, error))
             return NULL;
+    guint curves = cases->len / runner->options->sizes->len;
+    if (runner->options->plot != NULL && curves > MOST_CURVES) {
+        (void)rondo_refuse(error, "--plot",
+                           "a plot has room for %d curves, not %u; ask for fewer algorithms, "
+                           "types, operators or roots",
+                           MOST_CURVES, curves);
+        return NULL;
+    }
     return g_steal_pointer(&cases);
 }
 
@@ -189,5 +198,7 @@ gboolean rondo_runner_read(RondoRunner *runner, GError **error)
     for (guint i = 0; i < options->sizes->len; i++)
         runner->bench.most_bytes =
             MAX(runner->bench.most_bytes, g_array_index(options->sizes, gint64, i));
+    if (runner->bench.most_bytes == 0 && (flags->store || options->plot != NULL))
+        return rondo_refuse(error, flags->store ? "--store" : "--plot", "give a size above 0");
     return TRUE;
 }

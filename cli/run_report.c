@@ -42,9 +42,22 @@ static const RondoResult *row_at(const RondoResults *results, guint index)
     return &g_array_index(results->rows, RondoResult, index);
 }
 
+static void warn_of_variables(RondoNotes *notes)
+{
+    static const char *const ignored[] = { "NCCL_ALGO", "NCCL_PROTO", "RONDO_ALGO", "RONDO_PROTO" };
+    for (gsize i = 0; i < G_N_ELEMENTS(ignored); i++) {
+        const char *value = g_getenv(ignored[i]);
+        if (value != NULL && *value != '\0')
+            rondo_warn(notes,
+                       "%s has no effect on `rondo run`; --algo and --proto force the method",
+                       ignored[i]);
+    }
+}
+
 void rondo_runner_warn(const RondoRunner *runner, const RondoResults *results)
 {
     const RondoOptions *options = runner->options;
+    warn_of_variables(options->notes);
     for (guint i = 0; i < results->rows->len; i++) {
         const RondoResult *row = row_at(results, i);
         const RondoMsccl *user = g_array_index(runner->methods, RondoMethod, row->table).user;
@@ -125,18 +138,23 @@ void rondo_runner_report(const RondoRunner *runner, const RondoResults *results,
             add_row(table, runner, results, row_at(results, i));
 }
 
+/* Returns: (transfer full): @start, and those parts of @call that vary within a table. */
+static char *name_series(const RondoOptions *options, const char *start, const RondoCall *call)
+{
+    GString *name = g_string_new(start);
+    if (options->run.every_type)
+        g_string_append_printf(name, ", %s", rondo_type_names[call->type]);
+    if (options->run.every_op && rondo_collective_reduces(call->collective))
+        g_string_append_printf(name, ", %s", rondo_op_names[call->op]);
+    if (options->question.call.root == RONDO_EVERY_ROOT &&
+        rondo_collective_has_root(call->collective))
+        g_string_append_printf(name, ", root %d", call->root);
+    return g_string_free(name, FALSE);
+}
+
 char *rondo_runner_name_curve(const RondoRunner *runner, const RondoResult *row)
 {
-    const RondoOptions *options = runner->options;
-    GString *name = g_string_new(rondo_runner_asked(runner, row->table));
-    if (options->run.every_type)
-        g_string_append_printf(name, ", %s", rondo_type_names[row->call.type]);
-    if (options->run.every_op && rondo_collective_reduces(row->call.collective))
-        g_string_append_printf(name, ", %s", rondo_op_names[row->call.op]);
-    if (options->question.call.root == RONDO_EVERY_ROOT &&
-        rondo_collective_has_root(row->call.collective))
-        g_string_append_printf(name, ", root %d", row->call.root);
-    return g_string_free(name, FALSE);
+    return name_series(runner->options, rondo_runner_asked(runner, row->table), &row->call);
 }
 
 gboolean rondo_runner_plot(const RondoRunner *runner, const RondoResults *results, GError **error)
@@ -175,7 +193,11 @@ static gboolean keep(RondoRun *taken, void *data, GError **error)
     const Keeper *keeper = data;
     gboolean is_new = FALSE;
     g_free(run->name);
-    run->name = g_strdup(keeper->name);
+    RondoCall call = { .collective = keeper->runner->options->question.call.collective,
+                       .type = run->type,
+                       .op = run->op,
+                       .root = run->root };
+    run->name = name_series(keeper->runner->options, keeper->name, &call);
     if (!rondo_store_add(keeper->runner->store, run, &is_new, error))
         return FALSE;
     g_autofree char *path = rondo_store_path(keeper->runner->options->db);

@@ -254,9 +254,11 @@ static void heed_log(RondoComparison *c)
     }
     if (c->curve->len == 0)
         conclude(c, RONDO_UNKNOWN, "the log holds no times");
-    gboolean foreign = run->source != NULL && strcmp(run->source, "nccl") != 0;
+    gboolean foreign = rondo_run_is_own(run);
     if (foreign)
-        conclude(c, RONDO_UNKNOWN, "the prediction is NCCL's, and this run is from %s",
+        conclude(c, RONDO_UNKNOWN,
+                 "this run is Rondo's own (%s), and the prediction here is NCCL's on GPUs; "
+                 "use `rondo run --compare`",
                  run->source);
 
     const RondoMeasured *first = NULL;

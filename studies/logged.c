@@ -149,7 +149,7 @@ static void take_gpu(Logged *l)
     if (printed != NULL && own != NULL && strcmp(own->value, printed->name) != 0)
         rondo_warn(l->notes, "%s ran on %s, and node.gpu = %s (%s); the prediction is for %s",
                    l->run->name, name->value, own->value, own->where, l->gpu->name);
-    if (name != NULL && l->gpu == NULL)
+    if (name != NULL && l->gpu == NULL && !rondo_run_is_own(l->run))
         rondo_warn(l->notes,
                    "Rondo has no model of the %s; set node.gpu to the nearest that "
                    "`rondo topo list` shows",

@@ -33,13 +33,14 @@ typedef enum {
     NODES,
     HOSTS,
     SOURCE,
+    ASKED, /* only in the rows of `rondo run` */
     COLUMNS,
 } Column;
 
 static const char *const column_names[] = {
-    "size_bytes", "time_us", "inplace_time_us", "wrong", "run",    "id",
-    "collective", "set",     "dtype",           "redop", "root",   "grouped",
-    "ranks",      "groups",  "nodes",           "hosts", "source", NULL
+    "size_bytes", "time_us", "inplace_time_us", "wrong", "run",     "id",    "collective",
+    "set",        "dtype",   "redop",           "root",  "grouped", "ranks", "groups",
+    "nodes",      "hosts",   "source",          "asked", NULL
 };
 
 typedef struct {
@@ -90,6 +91,9 @@ char rondo_csv_log_sniff(const char *text)
 
 static const char *cell(const Sheet *sheet, Column column)
 {
+    if (column == ASKED &&
+        !g_str_has_prefix(rondo_csv_cell(sheet->csv, sheet->places[SOURCE]), "rondo-"))
+        return "";
     return rondo_csv_cell(sheet->csv, sheet->places[column]);
 }
 
@@ -254,6 +258,7 @@ static RondoDraft *start_run(const Sheet *sheet, GError **error)
     run->ranks = (int)ranks;
     run->groups = (int)groups;
     run->nodes = (int)nodes;
+    rondo_draft_fact(draft, "log.algorithm", cell(sheet, ASKED), sheet->line, cell(sheet, ASKED));
     take_hosts(sheet, run);
     derive_shape(run);
     return g_steal_pointer(&draft);

@@ -187,6 +187,11 @@ static int on_value(void *data, const char *bytes, size_t length)
         g_autofree char *quote = g_strconcat("nccl_version: ", text, NULL);
         rondo_draft_version_code(parser->launch->common, whole(text), parser->line, quote);
         parser->recognised = TRUE;
+    } else if (is_at(parser, "/isa") && !parser->recognised) {
+        return rondo_reading_refuse(parser->reading, parser->line, parser->error,
+                                    "this is the JSON of `rondo run`, which is not read back; "
+                                    "`rondo run --compare` shows the prediction for such a run, "
+                                    "and --store keeps it");
     } else if (is_at(parser, "/start_time")) {
         add_fact(parser, "log.started", text);
     } else if (is_at(parser, "/errors/")) {

@@ -303,6 +303,23 @@ static gboolean take_opening(RondoTextLog *log, gboolean *known, GError **error)
     return TRUE;
 }
 
+/* The comments that only `rondo run` writes. Returns: whether the line is one. */
+static gboolean take_own_setup(RondoTextLog *log)
+{
+    static const char *const lines[][2] = { { "# algorithm: ", "log.algorithm" },
+                                            { "# transport: ", "log.transport" } };
+    if (!rondo_run_is_own(log->launch->common->run))
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
+        const char *value = rondo_after(log->text, lines[i][0]);
+        if (value != NULL) {
+            add_fact(log, lines[i][1], value);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 /* Any line that is neither a row nor NCCL's own. */
 static gboolean take_other(RondoTextLog *log, GError **error)
 {
@@ -313,7 +330,7 @@ static gboolean take_other(RondoTextLog *log, GError **error)
     Device device;
     RondoHeadings headings;
     RondoWord program;
-    if (known || take_trouble(log))
+    if (known || take_own_setup(log) || take_trouble(log))
         return TRUE;
     if (parse_device(text, &device)) {
         if (!enter(log, DEVICES, error))

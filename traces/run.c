@@ -41,6 +41,11 @@ void rondo_run_free(RondoRun *run)
     g_free(run);
 }
 
+gboolean rondo_run_is_own(const RondoRun *run)
+{
+    return run->source != NULL && !g_str_equal(run->source, "nccl");
+}
+
 void rondo_run_add_fact(RondoRun *run, const char *key, const char *value, gint64 line,
                         const char *quote)
 {

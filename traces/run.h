@@ -20,6 +20,8 @@ typedef struct {
  *   log.nic        infiniband, roce, efa, slingshot or tcp, where a line shows the kind
  *   log.nics       how many ports one host's NET/IB line or plugin lists
  *   log.transport  each of P2P, P2P/MNNVL, SHM, NET/<name>, NET/<name>/GDRDMA, COLLNET that is seen
+ *                  or, from `rondo run`, its --transport
+ *   log.algorithm  what `rondo run` was asked for: auto, best, an algorithm or a schedule
  *   log.nvls       1 or 0: whether multicast is available
  *   log.mnnvl      1 or 0
  *   log.channels   the communicator's "coll channels", or the count of the ring listing
@@ -64,6 +66,9 @@ typedef struct {
 RondoRun *rondo_run_new(void);
 void rondo_run_free(RondoRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RondoRun, rondo_run_free)
+
+/* Whether Rondo's executor ran it, and not NCCL. */
+gboolean rondo_run_is_own(const RondoRun *run);
 
 /* Does nothing if the run has this key with this value. @quote may be NULL. */
 void rondo_run_add_fact(RondoRun *run, const char *key, const char *value, gint64 line,

@@ -37,8 +37,8 @@ static gboolean count_ranks(RondoLaunchPlan *launch, GError **error)
     if (launch->ranks > RONDO_MAX_JOB_RANKS)
         return rondo_refuse(error, NULL, "a job has at most %d ranks", RONDO_MAX_JOB_RANKS);
     if (hosts > 0 && launch->ranks % hosts != 0)
-        return rondo_refuse(error, "--netns", "%d ranks do not divide evenly among %d namespaces",
-                            launch->ranks, hosts);
+        return rondo_refuse(error, "--netns", "%d rank%s not divide evenly among %d namespaces",
+                            launch->ranks, launch->ranks == 1 ? " does" : "s do", hosts);
     if (hosts > 0 && launch->strategy == RONDO_LAUNCH_SINGLE)
         return rondo_refuse(error, "--netns",
                             "a thread is in one namespace; use --launch process or thread");

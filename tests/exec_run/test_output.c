@@ -201,6 +201,66 @@ static void test_csv(void **state G_GNUC_UNUSED)
     assert_int_equal(json_length(&imported, "runs/0/rows"), 2);
 }
 
+static void test_algorithms_in_csv(void **state G_GNUC_UNUSED)
+{
+    g_auto(Run) ran = run("run allreduce --ranks 2 --algo ring,tree --format csv " BRIEFLY);
+    temp_file("two.csv", ran.out);
+    g_auto(Run) imported = run("store import two.csv --db d.db --format json");
+    assert_int_equal(json_length(&imported, "runs"), 2);
+    assert_int_equal(json_length(&imported, "runs/1/rows"), 2);
+    g_auto(Run) shown = run("store show %s --db d.db", json_text(&imported, "runs/1/id"));
+    assert_contains(shown.out, "tree", "the algorithm");
+}
+
+static void test_own_runs_read_back(void **state G_GNUC_UNUSED)
+{
+    g_auto(Run) shm = run("run allreduce --ranks 2 " BRIEFLY " > shm.log");
+    g_auto(Run) tcp =
+        run("run allreduce --ranks 2 --transport tcp --algo ring " BRIEFLY " > tcp.log");
+    assert_status(shm, 0);
+    assert_status(tcp, 0);
+    g_auto(Run) diff = run("store diff shm.log tcp.log");
+    assert_true(g_regex_match_simple("log.algorithm\\W+auto\\W+ring", diff.out, 0, 0));
+    assert_true(g_regex_match_simple("log.transport\\W+shm\\W+tcp", diff.out, 0, 0));
+
+    g_auto(Run) text = run("compare tcp.log");
+    assert_status(text, 0);
+    assert_contains(text.out, "rondo run --compare", "the pointer");
+    assert_int_equal(count_of(text.out, "\n"), 1);
+    assert_string_equal(text.err, "");
+    g_auto(Run) written = run("run allreduce --ranks 2 --format json " BRIEFLY " > own.json");
+    assert_status(written, 0);
+    g_auto(Run) json = run("compare own.json");
+    assert_status(json, 2);
+    assert_contains(json.err, "rondo run --compare", "the pointer");
+}
+
+static void test_stored_names(void **state G_GNUC_UNUSED)
+{
+    g_auto(Run) ran = run("run reduce --ranks 2 --launch single --algo ring -o all -r -1 --size 8 "
+                          "-n 1 --store --db e.db");
+    assert_status(ran, 0);
+    g_auto(Run) listed = run("store list --db e.db");
+    assert_int_equal(count_of(listed.out, "ring over shm, max, root 1"), 1);
+}
+
+static void test_carried_over_from_nccl_tests(void **state G_GNUC_UNUSED)
+{
+    g_auto(Run) ran = run_in("NCCL_ALGO=Tree RONDO_PROTO=ll",
+                             "run allreduce --ranks 2 -g 1 --nthreads 1 -z 0 -a 1 -p 0 -G 0 "
+                             "--format json " BRIEFLY);
+    assert_all_right(&ran, 2);
+    assert_contains(json_text(&ran, "warnings/0"), "NCCL_ALGO has no effect", "the first");
+    assert_contains(json_text(&ran, "warnings/1"), "RONDO_PROTO has no effect", "the second");
+}
+
+static void test_closed_output(void **state G_GNUC_UNUSED)
+{
+    g_auto(Run) ran = run("run allreduce --ranks 2 " BRIEFLY " <&- >&-");
+    assert_status(ran, 3);
+    assert_contains(ran.err, "Bad file descriptor", "a closed output");
+}
+
 static void test_plot(void **state G_GNUC_UNUSED)
 {
     need("gnuplot", "command -v gnuplot");
@@ -274,6 +334,12 @@ static void test_refusals(void **state G_GNUC_UNUSED)
         { "reduce --ranks 2 -e 8 -r 2", 2, "root 2 is not one of ranks 0 to 1" },
         { "alltoall --ranks 2 -e 8 --algo direct,tree", 2,
           "rondo: alltoall has no tree algorithm; it has ring, direct, pairwise, hierarchical\n" },
+        { "allreduce --ranks 2 -g 8", 2, "-g 8 (--ngpus) is not supported; --ranks" },
+        { "allreduce --ranks 2 -i 1M", 2, "-i 1M (--stepbytes) is not supported" },
+        { "allreduce --ranks 2 -d all -o all --plot a.svg", 2, "16 curves, not 72" },
+        { "allreduce --ranks 2 --size 0 --store --db z.db", 2, "--store: give a size above 0" },
+        { "allreduce --ranks 2 --size 0 --plot z.png", 2, "--plot: give a size above 0" },
+        { "allreduce --netns a,b --ranks 1", 2, "1 rank does not divide" },
         { "allreduce --netns a,b --ranks 3", 2, "do not divide evenly" },
         { "allreduce --netns a,b --launch single", 2, "a thread is in one namespace" },
         { "allreduce -e 8 --netns ./none", 2, "there is no namespace ./none" },
@@ -320,6 +386,11 @@ int main(void)
         cmocka_unit_test(test_stray_writes),
         cmocka_unit_test(test_store_round_trip),
         cmocka_unit_test(test_csv),
+        cmocka_unit_test(test_algorithms_in_csv),
+        cmocka_unit_test(test_own_runs_read_back),
+        cmocka_unit_test(test_stored_names),
+        cmocka_unit_test(test_carried_over_from_nccl_tests),
+        cmocka_unit_test(test_closed_output),
         cmocka_unit_test(test_plot),
         cmocka_unit_test(test_users_schedules),
         cmocka_unit_test(test_unsound_schedules_never_run),
