@@ -19,6 +19,9 @@ static void warn_of_machine(const RondoProbed *probed, RondoNotes *notes)
                    "other work held the ranks up for %d%% of a probe, and may have disturbed both "
                    "the prediction and the measurement",
                    (int)(100 * probed->idle_share));
+    if (probed->nodes == 1 && !probed->crowded)
+        rondo_warn(notes, "in shared memory, caches decide the speed, and the model has none: the "
+                          "prediction is rough");
     if (rondo_probed_is_processor_bound(probed))
         rondo_warn(notes,
                    "sending and receiving all at once, the nodes reach %d%% of their links' rates: "

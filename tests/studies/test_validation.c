@@ -102,7 +102,7 @@ static void test_shared_memory(void **state G_GNUC_UNUSED)
     g_autofree char *warnings = NULL;
     assert_close(predict(probed, RONDO_ALLREDUCE, RONDO_RING, RONDO_SIMPLE, &warnings),
                  1.5 * BYTES * 0.55 / 1e3, 0.05, "ring");
-    assert_string_equal(warnings, "");
+    assert_contains(warnings, "caches decide the speed", "the warning");
 }
 
 static void check_warning(const RondoProbed *probed, RondoAlgo algo, RondoProto proto,
