@@ -18,6 +18,18 @@ gboolean rondo_collective_has_root(RondoCollective collective)
            collective == RONDO_SCATTER || collective == RONDO_GATHER;
 }
 
+gboolean rondo_call_reads(const RondoCall *call, int rank)
+{
+    return rank == call->root ||
+           (call->collective != RONDO_BROADCAST && call->collective != RONDO_SCATTER);
+}
+
+gboolean rondo_call_writes(const RondoCall *call, int rank)
+{
+    return rank == call->root ||
+           (call->collective != RONDO_REDUCE && call->collective != RONDO_GATHER);
+}
+
 int rondo_input_parts(RondoCollective collective, int ranks)
 {
     gboolean parted = collective == RONDO_REDUCESCATTER || collective == RONDO_ALLTOALL ||

@@ -15,6 +15,9 @@ typedef struct {
 int rondo_type_bytes(RondoType type);
 gboolean rondo_collective_reduces(RondoCollective collective);
 gboolean rondo_collective_has_root(RondoCollective collective);
+/* Whether @rank's input, or its output, means anything in @call. */
+gboolean rondo_call_reads(const RondoCall *call, int rank);
+gboolean rondo_call_writes(const RondoCall *call, int rank);
 
 /* How many runs of `count` elements one rank's input, its output and the larger of them hold. */
 int rondo_input_parts(RondoCollective collective, int ranks);

@@ -33,8 +33,7 @@ gboolean rondo_runner_read(RondoRunner *runner, GError **error);
 const char *rondo_runner_asked(const RondoRunner *runner, int table);
 /* The algorithm or schedule that @row used. */
 const char *rondo_runner_used(const RondoRunner *runner, const RondoResult *row);
-/* Whether @row used a reducing switch, of which the output must say: */
-gboolean rondo_result_has_switch(const RondoResult *row);
+/* What the output must say of an algorithm with a reducing switch. */
 #define RONDO_SOFT_SWITCH "the reducing switch is played in software, on the ranks' own cores"
 /* The bandwidths of @row at @time_us. */
 double rondo_algbw_gbs(const RondoResults *results, const RondoResult *row, double time_us);

@@ -61,7 +61,7 @@ void rondo_runner_warn(const RondoRunner *runner, const RondoResults *results)
     for (guint i = 0; i < results->rows->len; i++) {
         const RondoResult *row = row_at(results, i);
         const RondoMsccl *user = g_array_index(runner->methods, RondoMethod, row->table).user;
-        if (rondo_result_has_switch(row) && options->format != RONDO_FORMAT_TABLE)
+        if (rondo_algo_has_switch(row->algo) && options->format != RONDO_FORMAT_TABLE)
             rondo_warn(options->notes, RONDO_SOFT_SWITCH);
         if (user != NULL && options->question.channels > 0)
             rondo_warn(options->notes,

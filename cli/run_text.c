@@ -255,12 +255,6 @@ static void write_rounding(GString *out, const RondoResult *rows, guint count)
     }
 }
 
-gboolean rondo_result_has_switch(const RondoResult *row)
-{
-    return row->algo == RONDO_NVLS || row->algo == RONDO_NVLS_TREE ||
-           row->algo == RONDO_COLLNET_DIRECT || row->algo == RONDO_COLLNET_CHAIN;
-}
-
 void rondo_write_footer(GString *out, const RondoRunner *runner, const RondoResults *results)
 {
     const RondoResult *all = (const RondoResult *)(void *)results->rows->data;
@@ -272,7 +266,7 @@ void rondo_write_footer(GString *out, const RondoRunner *runner, const RondoResu
     int times = 0;
     gboolean has_switch = FALSE;
     for (const RondoResult *row = rows; row < end; row++) {
-        has_switch |= rondo_result_has_switch(row);
+        has_switch |= rondo_algo_has_switch(row->algo);
         for (int in_place = 0; in_place < 2; in_place++) {
             if (row->time_us[in_place] == 0)
                 continue;

@@ -33,6 +33,12 @@ gboolean rondo_algo_has_proto(RondoAlgo algo, RondoProto proto)
     return (algorithms[algo]->protos & RONDO_BIT(proto)) != 0;
 }
 
+gboolean rondo_algo_has_switch(RondoAlgo algo)
+{
+    return algo == RONDO_NVLS || algo == RONDO_NVLS_TREE || algo == RONDO_COLLNET_DIRECT ||
+           algo == RONDO_COLLNET_CHAIN;
+}
+
 const char *rondo_algo_obstacle(RondoAlgo algo, const RondoPlan *plan, RondoCollective collective)
 {
     return algorithms[algo]->obstacle ? algorithms[algo]->obstacle(plan, collective) : NULL;

@@ -64,6 +64,8 @@ gboolean rondo_algo_serves(RondoAlgo algo, RondoCollective collective);
 /* The same, with an error that lists those which do. */
 gboolean rondo_algo_require(RondoAlgo algo, RondoCollective collective, GError **error);
 gboolean rondo_algo_has_proto(RondoAlgo algo, RondoProto proto);
+/* Whether a switch reduces in it. */
+gboolean rondo_algo_has_switch(RondoAlgo algo);
 /* Returns: NULL if @algo can be laid on @plan, or else what it needs. */
 const char *rondo_algo_obstacle(RondoAlgo algo, const RondoPlan *plan, RondoCollective collective);
 

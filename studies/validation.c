@@ -73,12 +73,6 @@ void rondo_validation_free(RondoValidation *validation)
     g_free(validation);
 }
 
-static gboolean uses_a_switch(RondoAlgo algo)
-{
-    return algo == RONDO_NVLS || algo == RONDO_NVLS_TREE || algo == RONDO_COLLNET_DIRECT ||
-           algo == RONDO_COLLNET_CHAIN;
-}
-
 static GArray *sweep_one(RondoCluster *cluster, const RondoCall *call, const RondoMethod *method,
                          GError **error)
 {
@@ -103,7 +97,7 @@ double rondo_validation_predict_us(RondoValidation *validation, const RondoCall 
 {
     if (validation->cluster == NULL)
         return 0;
-    if (uses_a_switch(method->forced.algo)) {
+    if (rondo_algo_has_switch(method->forced.algo)) {
         rondo_warn(notes, "%s is not predicted: the model has no switch that a rank plays",
                    rondo_algo_names[method->forced.algo]);
         return 0;

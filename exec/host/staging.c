@@ -9,18 +9,6 @@ typedef struct {
     gsize inputs, outputs; /* blocks */
 } Shape;
 
-gboolean rondo_call_reads(const RondoCall *call, int rank)
-{
-    return rank == call->root ||
-           (call->collective != RONDO_BROADCAST && call->collective != RONDO_SCATTER);
-}
-
-gboolean rondo_call_writes(const RondoCall *call, int rank)
-{
-    return rank == call->root ||
-           (call->collective != RONDO_REDUCE && call->collective != RONDO_GATHER);
-}
-
 static gsize part_bytes(const RondoPart *part)
 {
     return (gsize)(part->cutting->cut.part_count * part->cutting->cut.element_bytes);

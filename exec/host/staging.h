@@ -9,9 +9,6 @@ typedef struct {
     RondoSpace scratch, copies;
 } RondoStaging;
 
-/* Whether @rank's input, or its output, means anything in @call. */
-gboolean rondo_call_reads(const RondoCall *call, int rank);
-gboolean rondo_call_writes(const RondoCall *call, int rank);
 /* Whether the two overlap in any way but that of a call in place. */
 gboolean rondo_buffers_clash(const RondoCall *call, int rank, int ranks, const void *input,
                              const void *output);

@@ -40,10 +40,9 @@ static gboolean check_count(const Arguments *a, int ranks, GError **error)
 
 static gboolean check_buffers(const Arguments *a, int rank, GError **error)
 {
-    gboolean only_root_reads = a->collective == RONDO_BROADCAST || a->collective == RONDO_SCATTER;
-    gboolean only_root_writes = a->collective == RONDO_REDUCE || a->collective == RONDO_GATHER;
-    gboolean reads = a->kind != RONDO_NCCL_RECV && (!only_root_reads || rank == a->root);
-    gboolean writes = a->kind != RONDO_NCCL_SEND && (!only_root_writes || rank == a->root);
+    const RondoCall call = { a->collective, .root = a->root };
+    gboolean reads = a->kind != RONDO_NCCL_RECV && rondo_call_reads(&call, rank);
+    gboolean writes = a->kind != RONDO_NCCL_SEND && rondo_call_writes(&call, rank);
     return a->count == 0 ||
            ((!reads || rondo_nccl_require(a->input, "the send buffer", error)) &&
             (!writes || rondo_nccl_require(a->output, "the receive buffer", error)));

@@ -25,7 +25,7 @@ static void install(RondoNcclComm *comm, RondoComm *core)
     comm->core = core;
 
     RondoAlgo algo = comm->settings.methods[RONDO_ALLREDUCE].forced.algo;
-    gboolean plays_switch = algo >= RONDO_COLLNET_DIRECT && algo <= RONDO_NVLS_TREE;
+    gboolean plays_switch = rondo_algo_has_switch(algo);
     rondo_nccl_inform("rank %d of %d is ready: back end %s, transport %s%s", comm->rank,
                       comm->ranks, comm->settings.backend->name, rondo_comm_transports(core),
                       plays_switch ? "; the reducing switch is played in software" : "");
